@@ -1,0 +1,1 @@
+"""Typed SSA graphs. The IR knows nothing of syntax or of file formats."""

@@ -1,0 +1,1 @@
+"""Each supported file format, read into a `Model`."""
