@@ -1,0 +1,108 @@
+/**
+ * The graph that the page draws, as plain JSON. Python's `view/` writes it, and exports store it.
+ *
+ * A graph is a tree of groups. Each group is complete in itself: its boxes refer to its own list of
+ * values by position, so it can be fetched, laid out and cached without its neighbours.
+ */
+
+export const GRAPH_VERSION = 1;
+
+/**
+ * A path of names joined by "/", such as "layer1/0/conv1". The outermost group is "".
+ * A box that opens has the same id as the group inside it, and each prefix of an id is a group around it.
+ */
+export type BoxId = string;
+
+export type Role =
+  /** An argument of the function, or a value that a loop hands to its body. */
+  | "input"
+  | "output"
+  | "operator"
+  | "module"
+  /** A call of a function or of a method. */
+  | "call"
+  | "if"
+  /** "then", "else" or one "elif". */
+  | "branch"
+  | "loop"
+  | "fork"
+  | "hook"
+  /** A run of equal blocks. */
+  | "repeat"
+  /** A slice of a group that is too long to draw at once. */
+  | "piece"
+  /** Code that does not compile. */
+  | "error";
+
+/** What decides an operator's colour. */
+export type Category =
+  | "layer"
+  | "attention"
+  | "activation"
+  | "normalization"
+  | "pooling"
+  | "arithmetic"
+  | "shape"
+  | "data"
+  | "state"
+  | "control"
+  | "unknown";
+
+/** A weight or a constant argument, written on the box that uses it. */
+export interface Row {
+  name: string;
+  text: string;
+  /** For a weight, its full dotted name. Constant tensors have "". */
+  tensor?: string;
+}
+
+export interface Value {
+  name?: string;
+  /** What is written on its edge: "1×64×56×56", or a type. */
+  label?: string;
+}
+
+export interface Box {
+  id: BoxId;
+  role: Role;
+  title: string;
+  subtitle?: string;
+  /** The IR's name for it: "aten::conv2d", "prim::If". */
+  kind?: string;
+  category?: Category;
+  /** A short mark: "× 80", "in place". */
+  badge?: string;
+  rows?: Row[];
+  /** Positions in the group's `values`. If the box opens, they match its group's `inputs` one for one. */
+  inputs: number[];
+  /** Likewise its group's `outputs`. The branches of an `if` all give the same values. */
+  outputs: number[];
+  /** Present if the box opens: the number of operators inside, or 0 if they are not counted yet. */
+  holds?: number;
+  parameters?: number;
+  flops?: number;
+}
+
+export interface Group {
+  id: BoxId;
+  /** Every box comes after those that feed it. */
+  boxes: Box[];
+  values: Value[];
+  /** The values that come in from outside. */
+  inputs: number[];
+  /** The values that go out. -1 stands for one that this group does not give, as when a branch raises. */
+  outputs: number[];
+}
+
+export interface GraphDocument {
+  version: typeof GRAPH_VERSION;
+  /** What the outermost group is called: "ResNet.forward". */
+  title: string;
+  /** At least the outermost group and those in `open`. A stored document holds them all. */
+  groups: Group[];
+  /** The groups that are open on the first screen. */
+  open: BoxId[];
+}
+
+/** Fetches groups that the document does not hold. It leaves out an id that names no group. */
+export type GroupSource = (ids: BoxId[]) => Promise<Group[]>;
