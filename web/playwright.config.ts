@@ -1,0 +1,21 @@
+// Browser tests of the built site, in the machine's own Chromium.
+import { defineConfig } from "@playwright/test";
+import { chromiumPath } from "./tests/support/browsers.ts";
+
+export default defineConfig({
+  testDir: "tests",
+  testMatch: "**/*.spec.ts",
+  globalSetup: "./tests/support/setup.ts",
+  timeout: 120_000,
+  expect: { timeout: 30_000 },
+  workers: 1,
+  forbidOnly: Boolean(process.env.CI),
+  reporter: "list",
+  outputDir: process.env.JITSCOPE_SITE ? `${process.env.JITSCOPE_SITE}-results` : "test-results",
+  use: {
+    viewport: { width: 1400, height: 900 },
+    // Only the tests of offline use want the whole site cached in the background.
+    serviceWorkers: "block",
+    launchOptions: { executablePath: chromiumPath },
+  },
+});

@@ -1,0 +1,51 @@
+// What the page may rely on from Python in its worker.
+
+/** A model file. Either kind is read lazily: a `File` by slices, an address by range requests where the host has them. */
+export type FileSource = File | { url: string };
+
+export interface MountedFile {
+  /** Where Python finds the file. It stays valid across restarts, until the next file is mounted. */
+  path: string;
+  name: string;
+  size: number;
+}
+
+export interface Progress {
+  /** For people: "Downloading Python". */
+  message: string;
+  /** From 0 to 1, where it is known. */
+  fraction?: number;
+}
+
+export type EngineStatus =
+  ({ state: "starting" } & Progress) | { state: "ready" } | { state: "failed"; message: string };
+
+export interface SendOptions {
+  /**
+   * Marks a request that changes the session, such as opening a file. After a restart, the last answered
+   * request of each name is sent again, oldest first, so that the session is as it was.
+   */
+  remember?: string;
+}
+
+export interface Engine {
+  /** Calls the listener now and on every change. Returns a function that ends the subscription. */
+  subscribe(listener: (status: EngineStatus) => void): () => void;
+  /** Makes a file readable by Python, in place of the one before. It may be called while Python starts. */
+  mount(source: FileSource, onProgress?: (progress: Progress) => void): Promise<MountedFile>;
+  /** Hands a request as JSON to `jitscope.view.session.Session.handle`, in order, and parses the answer. */
+  send<Answer>(request: unknown, options?: SendOptions): Promise<Answer>;
+  /** Rejects all that is pending with a `cancelled` error. If Python was working, it restarts. */
+  cancel(): void;
+}
+
+/** Why the engine, rather than the compiler, failed. The message is for people and says what to do. */
+export class EngineError extends Error {
+  readonly kind: "start" | "download" | "crash" | "cancelled";
+
+  constructor(kind: EngineError["kind"], message: string) {
+    super(message);
+    this.name = "EngineError";
+    this.kind = kind;
+  }
+}
