@@ -1,0 +1,453 @@
+/** The drawn graph: what is open and selected, and what clicks and keys do to that. */
+
+import { ElkOrderer } from "../layout/elk-order";
+import { type Scene, SceneBuilder } from "../layout/scene";
+import type { Box, BoxId, GraphDocument, GroupSource, Row } from "../protocol/graph";
+import { Camera, type Viewpoint } from "./camera";
+import { type Colouring, Palette } from "./colouring";
+import { exportSvg, type SvgPicture } from "./export";
+import { measureGroup } from "./face";
+import { ancestorsOf, Groups, isWithin, parentOf } from "./groups";
+import { navigate } from "./keyboard";
+import { fillBreadcrumb, fillLegend, html } from "./overlays";
+import { Painter } from "./painter";
+import { anchorOf, boxAt, indexPlaces, type Place, rectangleOf } from "./places";
+import { adoptStyles, type Theme } from "./style";
+
+export interface ViewOptions {
+  theme?: Theme;
+  /** Starts a worker that runs ELK. Without one, tangled groups may have a few more crossings. */
+  layoutWorker?: () => Worker;
+  /** Leaves the wheel and a single finger to the page around it. */
+  embedded?: boolean;
+}
+
+export interface ViewState {
+  open: BoxId[];
+  /** The group that fills the screen. */
+  focus: BoxId;
+  selected: BoxId | null;
+  camera?: Viewpoint;
+}
+
+interface Events {
+  select: Box | null;
+  tensor: { box: Box; row: Row };
+  change: ViewState;
+  busy: boolean;
+  error: Error;
+}
+
+/** What is on the screen. It is replaced whole, so that a failed or overtaken change leaves it as it was. */
+interface Shown {
+  groups: Groups;
+  builder: SceneBuilder;
+  open: ReadonlySet<BoxId>;
+  focus: BoxId;
+  root: Scene;
+  places: Map<BoxId, Place>;
+}
+
+type Wanted = Omit<Shown, "root" | "places">;
+
+const BREADCRUMB_HEIGHT = 40;
+const ZOOM_STEP = 1.25;
+const PAN_STEPS: Record<string, [number, number]> = {
+  ArrowLeft: [80, 0],
+  ArrowRight: [-80, 0],
+  ArrowUp: [0, 80],
+  ArrowDown: [0, -80],
+};
+
+export class GraphView {
+  private readonly painter = new Painter();
+  private readonly stage = html("div", { class: "jv-stage" }, this.painter.element);
+  private readonly viewport = html(
+    "div",
+    { class: "jv-viewport", role: "tree", tabindex: "0", "aria-label": "Graph" },
+    this.stage,
+  );
+  private readonly breadcrumb = html("nav", {
+    class: "jv-panel jv-breadcrumb",
+    "aria-label": "Enclosing groups",
+    hidden: "",
+  });
+  private readonly legend = html("div", { class: "jv-panel jv-legend", hidden: "" });
+  private readonly element = html(
+    "div",
+    { class: "jv-root" },
+    this.viewport,
+    html("div", { class: "jv-focus" }),
+    this.breadcrumb,
+    this.legend,
+  );
+  private readonly events = new EventTarget();
+  private readonly camera: Camera;
+  private readonly elk?: ElkOrderer;
+
+  private shown?: Shown;
+  private theme: Theme = "light";
+  private colouring: Colouring = "kind";
+  private selected: BoxId | null = null;
+  private hovered?: Place;
+  private marked: BoxId[] = [];
+  /** The document last asked for. Work on any other is dropped. */
+  private current?: Groups;
+  private wasButton = false;
+  private queue: Promise<unknown> = Promise.resolve();
+  private waiting = 0;
+
+  constructor(container: HTMLElement, options: ViewOptions = {}) {
+    this.element.classList.toggle("jv-embedded", options.embedded ?? false);
+    this.setTheme(options.theme ?? "light");
+    container.append(this.element);
+    adoptStyles(this.element);
+    this.elk = options.layoutWorker && new ElkOrderer(options.layoutWorker);
+    this.camera = new Camera(this.viewport, this.stage, options.embedded ?? false, () => this.cover());
+    this.viewport.addEventListener("click", (event) => this.onClick(event));
+    this.viewport.addEventListener("dblclick", (event) => this.onDoubleClick(event));
+    this.viewport.addEventListener("keydown", (event) => this.onKey(event));
+    this.viewport.addEventListener("pointerover", (event) => {
+      if (event.pointerType === "mouse" && !event.buttons) this.hover(this.placeUnder(event));
+    });
+    this.viewport.addEventListener("pointerleave", () => this.hover(undefined));
+  }
+
+  on<Name extends keyof Events>(name: Name, listener: (detail: Events[Name]) => void): () => void {
+    const relay = (event: Event) => listener((event as CustomEvent<{ value: Events[Name] }>).detail.value);
+    this.events.addEventListener(name, relay);
+    return () => this.events.removeEventListener(name, relay);
+  }
+
+  get state(): ViewState {
+    const { open = [], focus = "" } = this.shown ?? {};
+    return { open: [...open], focus, selected: this.selected, camera: this.camera.viewpoint };
+  }
+
+  box(id: BoxId): Box | undefined {
+    return this.shown?.groups.box(id);
+  }
+
+  warmUp(): void {
+    this.elk?.warmUp();
+  }
+
+  /** Resolves once the picture is in the page. Ids in `state` that the document lacks are ignored. */
+  async show(document: GraphDocument, source?: GroupSource, state: Partial<ViewState> = {}): Promise<void> {
+    this.current = new Groups(document, source);
+    adoptStyles(this.element);
+    const showing = this.enter(this.current, new SceneBuilder(this.elk), state);
+    this.queue = showing.catch(() => undefined);
+    await showing;
+  }
+
+  async restore(state: Partial<ViewState>): Promise<void> {
+    await this.change(({ groups, builder }) => this.enter(groups, builder, state));
+  }
+
+  clear(): void {
+    this.current = this.shown = this.hovered = undefined;
+    this.selected = null;
+    this.marked = [];
+    this.painter.clear();
+    this.viewport.removeAttribute("aria-activedescendant");
+    this.breadcrumb.hidden = this.legend.hidden = true;
+  }
+
+  destroy(): void {
+    this.clear();
+    this.camera.destroy();
+    this.elk?.stop();
+    this.element.remove();
+  }
+
+  select(id: BoxId | null): void {
+    this.selected = id;
+    this.painter.light("selected", this.nearestPlace(id));
+    this.emit("change", this.state);
+  }
+
+  /** Opens the way to a box, selects it and brings it into view. False if there is no such box. */
+  async reveal(id: BoxId): Promise<boolean> {
+    const found = await this.change(async (shown) => {
+      const around = ancestorsOf(id);
+      await shown.groups.fetch(around);
+      if (!shown.groups.box(id)) return false;
+      const focus = isWithin(id, shown.focus) ? shown.focus : "";
+      if (!shown.places.has(id)) await this.draw({ ...shown, focus, open: new Set([...shown.open, ...around]) });
+      const place = this.shown?.places.get(id);
+      if (!place) return false;
+      this.camera.bringIntoView(rectangleOf(place), "centre");
+      this.select(id);
+      return true;
+    });
+    return found ?? false;
+  }
+
+  /** Highlights boxes, or the closed groups that hold them. */
+  mark(ids: Iterable<BoxId>): void {
+    this.marked = [...ids];
+    this.painter.mark([...new Set(this.marked.flatMap((id) => this.nearestPlace(id) ?? []))]);
+  }
+
+  async setOpen(id: BoxId, isOpen: boolean): Promise<void> {
+    await this.change(async (shown) => {
+      const open = new Set(shown.open);
+      if (isOpen) for (const next of await this.openingOf(id, shown.groups)) open.add(next);
+      else open.delete(id);
+      await this.draw({ ...shown, open }, () => this.holdStill(id, shown));
+    });
+  }
+
+  async openAll(): Promise<void> {
+    await this.change(async (shown) => {
+      const open = new Set([...shown.open, ...(await shown.groups.fetchWithin(shown.focus, Infinity))]);
+      await this.draw({ ...shown, open }, () => this.home());
+    });
+  }
+
+  async closeAll(): Promise<void> {
+    await this.change((shown) => {
+      const open = new Set([...shown.open].filter((id) => !isWithin(id, shown.focus)));
+      return this.draw({ ...shown, open }, () => this.home());
+    });
+  }
+
+  async resetOpen(): Promise<void> {
+    await this.restore({ selected: this.selected });
+  }
+
+  /** Fills the screen with one group; "" is the whole graph. */
+  async focus(id: BoxId): Promise<void> {
+    await this.change(async (shown) => {
+      await shown.groups.fetch([...ancestorsOf(id), id]);
+      if (!shown.groups.get(id)) return;
+      await this.draw({ ...shown, focus: id }, () => {
+        this.home();
+        const left = this.nearestPlace(shown.focus);
+        if (left) this.camera.bringIntoView(rectangleOf(left), "centre");
+      });
+    });
+  }
+
+  fit(): void {
+    this.camera.fit();
+  }
+
+  zoomBy(factor: number): void {
+    this.camera.zoomBy(factor);
+  }
+
+  /** Goes to the top of the graph, at a size that can be read. */
+  home(): void {
+    if (!this.shown) return;
+    const first = this.shown.root.geometry.boxes[0];
+    this.camera.home(first ? first.x + first.width / 2 : 0, this.shown.focus ? BREADCRUMB_HEIGHT : 0);
+  }
+
+  setColouring(colouring: Colouring): void {
+    if (colouring === this.colouring) return;
+    this.colouring = colouring;
+    this.paint();
+  }
+
+  setTheme(theme: Theme): void {
+    this.element.classList.remove(`jv-${this.theme}`);
+    this.element.classList.add(`jv-${theme}`);
+    this.theme = theme;
+  }
+
+  /** `depth` is how many levels of groups to open. Without it they are as on the screen. */
+  async toSvg({ depth, theme = this.theme }: { depth?: number; theme?: Theme } = {}): Promise<SvgPicture> {
+    await this.queue;
+    const shown = this.shown;
+    if (!shown) throw new Error("There is no graph to save.");
+    const open = depth === undefined ? shown.open : new Set(await shown.groups.fetchWithin(shown.focus, depth));
+    const root = await layOut({ ...shown, open });
+    return exportSvg(root, shown.groups.document.title, new Palette(this.colouring, root), theme);
+  }
+
+  private emit<Name extends keyof Events>(name: Name, value: Events[Name]): void {
+    this.events.dispatchEvent(new CustomEvent(name, { detail: { value } }));
+  }
+
+  /** Runs changes one after another, each on what the last one left. */
+  private change<Result>(work: (shown: Shown) => Promise<Result>): Promise<Result | undefined> {
+    const asked = this.current;
+    const isCurrent = () => asked === this.current;
+    this.countWaiting(1);
+    const done = this.queue
+      .then(() => (isCurrent() && this.shown ? work(this.shown) : undefined))
+      .catch((error: unknown) => {
+        if (isCurrent()) this.emit("error", error instanceof Error ? error : new Error(String(error)));
+        return undefined;
+      })
+      .finally(() => this.countWaiting(-1));
+    this.queue = done;
+    return done;
+  }
+
+  private countWaiting(step: number): void {
+    this.waiting += step;
+    this.viewport.setAttribute("aria-busy", `${this.waiting > 0}`);
+    if (this.waiting === (step > 0 ? 1 : 0)) this.emit("busy", step > 0);
+  }
+
+  private async enter(groups: Groups, builder: SceneBuilder, state: Partial<ViewState>): Promise<void> {
+    const { open = groups.document.open, focus = "", selected = null, camera } = state;
+    await groups.fetch([...open, focus, ...ancestorsOf(focus), ...ancestorsOf(selected ?? "")]);
+    const wanted = {
+      groups,
+      builder,
+      open: new Set(open.filter((id) => groups.get(id))),
+      focus: groups.get(focus) ? focus : "",
+    };
+    await this.draw(wanted, () => {
+      this.selected = selected !== null && groups.box(selected) ? selected : null;
+      if (camera) this.camera.moveTo(camera);
+      if (camera && this.camera.sees()) return;
+      this.home();
+      const place = this.nearestPlace(this.selected);
+      if (place) this.camera.bringIntoView(rectangleOf(place), "centre");
+    });
+  }
+
+  /** `aim` points the camera at the new layout before anything is drawn. */
+  private async draw(wanted: Wanted, aim?: () => void): Promise<void> {
+    const root = await layOut(wanted);
+    if (wanted.groups !== this.current) return;
+    this.painter.clear();
+    this.shown = { ...wanted, root, places: indexPlaces(root) };
+    this.camera.setContent(root.geometry);
+    aim?.();
+    this.paint();
+
+    const { groups, focus } = wanted;
+    const path = (focus ? [...ancestorsOf(focus), focus] : []).map((id) => ({
+      id,
+      title: groups.box(id)?.title ?? id,
+    }));
+    fillBreadcrumb(this.breadcrumb, [{ id: "", title: groups.document.title }, ...path], (id) => {
+      this.viewport.focus({ preventScroll: true });
+      void this.focus(id);
+    });
+    this.viewport.setAttribute("aria-label", `Graph of ${groups.document.title}`);
+    this.emit("change", this.state);
+  }
+
+  private paint(): void {
+    if (!this.shown) return;
+    const palette = new Palette(this.colouring, this.shown.root);
+    this.hovered = undefined;
+    this.painter.show(this.shown.root, palette, this.shown.places.size);
+    this.cover();
+    this.painter.light("selected", this.nearestPlace(this.selected));
+    this.mark(this.marked);
+    fillLegend(this.legend, palette);
+  }
+
+  private cover(): void {
+    this.painter.cover(this.camera.view, this.camera.viewpoint.k);
+  }
+
+  private holdStill(id: BoxId, before: Shown): void {
+    const [old, now] = [before.places.get(id), this.shown?.places.get(id)];
+    if (!old || !now) return;
+    this.camera.follow(anchorOf(old), anchorOf(now));
+    if (!this.camera.sees(rectangleOf(now))) this.camera.bringIntoView(rectangleOf(now), "nudge");
+  }
+
+  /** The groups that open with one: an `if` shows its branches at once, and a mere wrapper what it wraps. */
+  private async openingOf(id: BoxId, groups: Groups): Promise<BoxId[]> {
+    const opening = [id];
+    for (const next of opening) {
+      await groups.fetch([next]);
+      const boxes = groups.get(next)?.boxes ?? [];
+      for (const box of boxes) {
+        if (box.holds !== undefined && (boxes.length === 1 || box.role === "branch")) opening.push(box.id);
+      }
+    }
+    return opening.filter((next) => groups.get(next));
+  }
+
+  /** The box itself if it is drawn, or else the closed group that holds it. */
+  private nearestPlace(id: BoxId | null): Place | undefined {
+    for (let at = id; at; at = parentOf(at)) {
+      const place = this.shown?.places.get(at);
+      if (place) return place;
+    }
+    return undefined;
+  }
+
+  private placeUnder(event: Event): Place | undefined {
+    const id = (event.target as Element).closest("[data-node]")?.getAttribute("data-node");
+    return id ? this.shown?.places.get(id) : undefined;
+  }
+
+  private hover(place: Place | undefined): void {
+    if (place === this.hovered) return;
+    this.hovered = place;
+    this.painter.light("hovered", place);
+  }
+
+  private choose(place: Place | undefined): void {
+    const id = place ? boxAt(place).id : null;
+    this.select(id);
+    // The terminals of a full-screen group exist only in the picture, so there is nothing to tell of them.
+    this.emit("select", (id && this.box(id)) || null);
+  }
+
+  private toggle(place: Place): void {
+    if (boxAt(place).holds !== undefined) void this.setOpen(boxAt(place).id, !place.scene.children[place.index]);
+  }
+
+  private onClick(event: MouseEvent): void {
+    // The first click of a double one may have moved another box under the pointer.
+    if (event.detail > 1 && this.wasButton) return;
+    const place = this.placeUnder(event);
+    const target = event.target as Element;
+    const action = target.closest("[data-action]")?.getAttribute("data-action");
+    this.wasButton = Boolean(action);
+    if (place && action === "focus") void this.focus(boxAt(place).id);
+    else if (place && action) this.toggle(place);
+    else this.choose(place);
+    const row =
+      place && target.hasAttribute("data-row") && boxAt(place).rows?.[Number(target.getAttribute("data-row"))];
+    if (place && row) this.emit("tensor", { box: boxAt(place), row });
+  }
+
+  private onDoubleClick(event: MouseEvent): void {
+    const place = this.placeUnder(event);
+    if (place && !this.wasButton) this.toggle(place);
+  }
+
+  private onKey(event: KeyboardEvent): void {
+    if (!this.shown || event.ctrlKey || event.metaKey) return;
+    const place = this.nearestPlace(this.selected);
+    const next = navigate(event, this.shown.root, place);
+    if (event.shiftKey && event.key in PAN_STEPS) this.camera.panBy(...PAN_STEPS[event.key]);
+    else if (next) {
+      this.choose(next);
+      const rectangle = rectangleOf(next);
+      this.camera.bringIntoView({ ...rectangle, height: Math.min(rectangle.height, 160) }, "nudge");
+    } else if (place && event.key === "Enter" && event.shiftKey) void this.focus(boxAt(place).id);
+    else if (place && (event.key === "Enter" || event.key === " ")) this.toggle(place);
+    else if (place && event.key === "Escape") this.choose(undefined);
+    else if (this.shown.focus && event.key === "Escape") void this.focus(parentOf(this.shown.focus));
+    else if (event.key === "+" || event.key === "=") this.zoomBy(ZOOM_STEP);
+    else if (event.key === "-") this.zoomBy(1 / ZOOM_STEP);
+    else if (event.key === "0") this.fit();
+    else if (event.key === "1") this.home();
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
+
+function layOut({ groups, builder, open, focus }: Wanted): Promise<Scene> {
+  const root = groups.standalone(focus);
+  return builder.build(root, {
+    opened: (id) => (open.has(id) ? groups.get(id) : undefined),
+    measure: (group) => measureGroup(group, group === root ? undefined : groups.box(group.id)),
+  });
+}
