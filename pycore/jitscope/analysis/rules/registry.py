@@ -1,0 +1,49 @@
+"""The table of rules, and how a rule says which arguments it wants.
+
+A rule is a plain function. Parameters before `/` take the operator's arguments by position, and the others take
+them by name; one that the overload lacks gets its default. Arguments that a rule does not name are not looked at.
+An operator may have several rules: the first whose parameters suit the overload is used.
+
+A parameter's annotation says what it is given (`arguments.py`). If an argument is unknown and the annotation has
+no way to say so, the rule is not called and its results are unknown.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final, NamedTuple, TypeVar
+
+_F = TypeVar("_F", bound=Callable[..., object])
+
+FAMILIES: Final = (
+    "queries views pointwise creation joining indexing products convolution normalization pooling reductions "
+    "attention resampling recurrent quantized vision spectral losses linalg"
+).split()
+"""The modules that hold rules, imported in this order, commonest first, until one has the operator."""
+
+
+class Entry(NamedTuple):
+    function: Callable[..., object]
+    keeps_dtype: bool
+    is_view: bool
+    has_cost: bool
+
+
+ENTRIES: Final[dict[str, list[Entry]]] = {}
+
+
+def rule(names: str, *, keeps_dtype: bool = False, is_view: bool = False, has_cost: bool = False) -> Callable[[_F], _F]:
+    """Makes a function the rule of the named operators, which are in `aten::` unless they say otherwise.
+
+    `keeps_dtype`: the first result has the first argument's dtype, even if the rule gives up.
+    `is_view`: results may share memory with arguments, whether or not the schema says so. Implies `keeps_dtype`.
+    `has_cost`: the rule returns `Costed`, and the FLOPs are unknown if it gives up.
+    """
+
+    def register(function: _F) -> _F:
+        entry = Entry(function, keeps_dtype or is_view, is_view, has_cost)
+        for name in names.split():
+            ENTRIES.setdefault(name if "::" in name else f"aten::{name}", []).append(entry)
+        return function
+
+    return register
