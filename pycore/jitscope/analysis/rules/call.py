@@ -84,7 +84,10 @@ class Rule:
         """Makes each result the state of the argument that it was written to."""
         outs = [at for at in self._written if self.schema.arguments[at].is_keyword_only]
         is_in_place = self._written[0] == 0 and not outs
-        for tensor in _tensors_in([arguments[at] for at in self._written]):
+        written = _tensors_in([arguments[at] for at in self._written])
+        # Only a tensor that has values is sure to hear of later writes through its other views.
+        tracked = [tensor for tensor in written if tensor.values is not None]
+        for tensor in written:
             tensor.forget_values()
         for position, at in enumerate([0] if is_in_place else outs):
             if position >= len(results) or not isinstance(result := results[position], AbstractTensor):
@@ -97,9 +100,8 @@ class Rule:
                 shape = same_shape(target.shape, shape, "a result of the shape that it overwrites")
                 if dtypes.is_integral(target.dtype) and dtypes.category(result.dtype) == dtypes.FLOATING:
                     raise RejectedError(f"cannot store a {result.dtype} result in a tensor of {target.dtype}")
-            results[position] = state = AbstractTensor(
-                target.dtype, shape, result.values if result.dtype == target.dtype else None
-            )
+            values = result.values if target in tracked and result.dtype == target.dtype else None
+            results[position] = state = AbstractTensor(target.dtype, shape, values)
             state.share_memory(target)
 
 

@@ -56,8 +56,7 @@ def small(shape: Shape | None) -> Ints | None:
 
 def filled(dtype: DType, shape: Shape | None, value: Element) -> Tensor:
     sizes = small(shape)
-    value = None if sizes is None else stored(value, dtype)
-    return Tensor(dtype, shape, None if sizes is None or value is None else [value] * math.prod(sizes))
+    return Tensor(dtype, shape, None if sizes is None else [stored(value, dtype)] * math.prod(sizes))
 
 
 def only_value(x: Tensor) -> Element:

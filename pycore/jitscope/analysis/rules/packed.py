@@ -1,0 +1,77 @@
+"""Reads the saved state of the C++ classes that hold quantized weights."""
+
+from __future__ import annotations
+
+from jitscope.analysis.rules.support import total
+from jitscope.analysis.tensor import AbstractTensor, PackedParams
+from jitscope.containers.tensors import Tensor
+from jitscope.diagnostics import Error
+from jitscope.ir.values import Instance
+
+_MAX_SETTINGS = 16
+
+
+def read_packed(instance: Instance) -> PackedParams | None:
+    """`None` if the object is of another class, or was saved in a layout that is not known."""
+    name = instance.type.short_name
+    try:
+        if name in ("Conv2dPackedParamsBase", "Conv3dPackedParamsBase"):
+            return _convolution(instance.state)
+        if name == "CellParamsBase":
+            return _cell(instance.state)
+    except (Error, ValueError):
+        return None
+    match name, instance.state:
+        case "LinearPackedParamsBase", (Tensor() as weight, bias):
+            return PackedParams((_abstract(weight),), _bias(bias))
+        case "EmbeddingPackedParamsBase", (_, [Tensor() as weight], _, _):
+            return PackedParams((_abstract(weight),))
+    return None
+
+
+def _abstract(tensor: Tensor) -> AbstractTensor:
+    return AbstractTensor(tensor.dtype, tuple(tensor.shape))
+
+
+def _bias(value: object) -> AbstractTensor | None:
+    return _abstract(value) if isinstance(value, Tensor) else None
+
+
+def _numbers(value: object) -> tuple[int, ...]:
+    """Settings are saved as a tensor, a list of numbers or a list of one-element tensors."""
+    if isinstance(value, Tensor):
+        return tuple([int(number) for number in value.flat(_MAX_SETTINGS)])
+    if isinstance(value, list) and all([isinstance(item, int | Tensor) for item in value]):
+        return tuple([n for item in value for n in ((item,) if isinstance(item, int) else _numbers(item))])
+    raise ValueError(value)
+
+
+def _convolution(state: object) -> PackedParams | None:
+    match state:
+        case (Tensor() as weight, bias, stride, padding, dilation, groups):
+            (group_count,) = _numbers(groups)
+            settings = _numbers(stride), _numbers(padding), _numbers(dilation)
+            return PackedParams((_abstract(weight),), _bias(bias), *settings, (), group_count)
+        case ("2", [packed, Tensor() as weight], [bias]) | (3, packed, [_, Tensor() as weight, bias]):
+            rank, *numbers, groups, flags = _numbers(packed)
+            if rank not in (2, 3) or len(numbers) != 4 * rank:
+                return None
+            a, b, c, d = [tuple(numbers[at * rank : (at + 1) * rank]) for at in range(4)]
+            return PackedParams((_abstract(weight),), _bias(bias), a, b, c, d, groups, bool(flags & 1))
+    return None
+
+
+def _cell(state: object) -> PackedParams | None:
+    match state:
+        case ("quantized", [Tensor() as first, Tensor() as second, b_ih, b_hh, *_], _, _, _):
+            layers = [PackedParams((_abstract(first),), _bias(b_ih)), PackedParams((_abstract(second),), _bias(b_hh))]
+        case (str(), _, _, _, [Instance() as ih, Instance() as hh]):
+            parts = [read_packed(part) for part in (ih, hh) if part.type.short_name == "LinearPackedParamsBase"]
+            layers = [part for part in parts if part is not None]
+        case _:
+            return None
+    if len(layers) != 2:
+        return None
+    biases = [layer.bias for layer in layers if layer.bias is not None]
+    both = AbstractTensor(biases[0].dtype, (total(*[bias.numel for bias in biases]),)) if biases else None
+    return PackedParams(layers[0].weights + layers[1].weights, both)
