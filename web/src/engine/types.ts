@@ -17,8 +17,9 @@ export interface Progress {
   fraction?: number;
 }
 
+/** A `notice` is a fault of the host that the engine worked around, for the page to show. */
 export type EngineStatus =
-  ({ state: "starting" } & Progress) | { state: "ready" } | { state: "failed"; message: string };
+  ({ state: "starting" } & Progress) | { state: "ready"; notice?: string } | { state: "failed"; message: string };
 
 export interface SendOptions {
   /**
@@ -33,6 +34,8 @@ export interface Engine {
   subscribe(listener: (status: EngineStatus) => void): () => void;
   /** Makes a file readable by Python, in place of the one before. It may be called while Python starts. */
   mount(source: FileSource, onProgress?: (progress: Progress) => void): Promise<MountedFile>;
+  /** Fetches a whole file. The page's own policy lets it reach no other host, so the worker does it. */
+  download(url: string, onProgress?: (progress: Progress) => void): Promise<File>;
   /** Hands a request as JSON to `jitscope.view.session.Session.handle`, in order, and parses the answer. */
   send<Answer>(request: unknown, options?: SendOptions): Promise<Answer>;
   /** Rejects all that is pending with a `cancelled` error. If Python was working, it restarts. */

@@ -1,0 +1,7 @@
+"""`python -m jitscope`."""
+
+import sys
+
+from jitscope.cli import main
+
+sys.exit(main())

@@ -1,0 +1,49 @@
+"""`jitscope export`: the graph as a file, whose suffix picks the format."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from jitscope.cli.functions import add_function_option, find_function
+from jitscope.diagnostics import Error
+from jitscope.integrations.export import SUFFIXES, export
+from jitscope.integrations.files import write_atomically
+from jitscope.readers.model import Model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, type=_output, metavar="OUT", help=", ".join(SUFFIXES))
+    add_function_option(parser, "--method")
+    parser.add_argument(
+        "--input", action="append", default=[], metavar="SPEC", help="one argument, such as 'float32[1,3,224,224]'"
+    )
+    parser.add_argument("--depth", type=_depth, metavar="N", help="the levels of groups to open, or 'all'")
+    parser.add_argument("--include-source", action="store_true", help="keep source text and paths in .html and .json")
+
+
+def run(model: Model, args: argparse.Namespace) -> None:
+    if args.output.exists() and args.output.samefile(args.file):
+        raise Error(f"{args.output} is the model itself. Choose another name.")
+    content = export(
+        model,
+        args.output.suffix.lower(),
+        name=Path(args.file).name,
+        function=None if args.function is None else find_function(model, args.function).qualified_name,
+        inputs=args.input,
+        depth=args.depth,
+        include_source=args.include_source,
+    )
+    write_atomically(args.output, content)
+
+
+def _output(text: str) -> Path:
+    if Path(text).suffix.lower() not in SUFFIXES:
+        raise argparse.ArgumentTypeError(f"the name must end in one of {', '.join(SUFFIXES)}")
+    return Path(text)
+
+
+def _depth(text: str) -> float:
+    if text != "all" and not text.isdecimal():
+        raise argparse.ArgumentTypeError("a depth is a whole number, or 'all'")
+    return float("inf" if text == "all" else text)

@@ -1,0 +1,19 @@
+"""`jitscope ir`: a graph as PyTorch's IR text."""
+
+from __future__ import annotations
+
+import argparse
+
+from jitscope.cli.functions import add_function_option, find_function
+from jitscope.cli.terminal import show
+from jitscope.readers.model import Model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_function_option(parser)
+    parser.add_argument("--inline", action="store_true", help="replace each call by the body of what it calls")
+
+
+def run(model: Model, args: argparse.Namespace) -> None:
+    function = find_function(model, args.function)
+    show(str(function.inlined_graph if args.inline else function.graph))

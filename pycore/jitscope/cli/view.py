@@ -1,0 +1,56 @@
+"""`jitscope view`: the page, served to this machine alone."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import threading
+import webbrowser
+from pathlib import Path
+
+from jitscope.cli.terminal import say, show
+from jitscope.diagnostics import Error
+from jitscope.integrations.server import ViewServer
+
+# A browser keeps a started Python for each port, so the same port makes the next start quick.
+_USUAL_PORT = 8437
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="the model to show")
+    parser.add_argument("--port", type=_port, metavar="N", help=f"default: {_USUAL_PORT}, or else any free port")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.file is not None:
+        if args.file.exists() and not args.file.is_file():
+            raise Error(f"{args.file} is not a file")
+        args.file.open("rb").close()
+    with _listen(args.port, args.file) as server, contextlib.suppress(KeyboardInterrupt):
+        show(server.address)
+        say("Press Ctrl+C to stop.")
+        if not args.no_browser:
+            # Some browsers keep the caller waiting until they are closed.
+            threading.Thread(target=_open_browser, args=(server.address,), daemon=True).start()
+        server.serve_forever()
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError("a port is a number from 0 to 65535")
+    return int(text)
+
+
+def _listen(port: int | None, file: Path | None) -> ViewServer:
+    try:
+        return ViewServer(_USUAL_PORT if port is None else port, file)
+    except OSError as error:
+        if port is None:
+            return ViewServer(0, file)
+        raise Error(f"cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
+
+
+def _open_browser(address: str) -> None:
+    if not webbrowser.open(address):
+        say("No browser was found. Open the address above in one.")

@@ -1,0 +1,1 @@
+"""Where jitscope meets other things: files, hosts, browsers, documentation tools and notebooks."""

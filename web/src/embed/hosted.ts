@@ -1,0 +1,31 @@
+// The element's frame on a site. It loads Python only for a file that is not precompiled.
+import { parseSnapshot, SnapshotBackend } from "../app/snapshot-backend.ts";
+import { fileName, request } from "../engine/download.ts";
+import type { Backend } from "../protocol/backend.ts";
+import { runFrame } from "./frame.ts";
+import { isPrecompiled, type Subject } from "./messages.ts";
+
+async function compile(subject: Subject, say: (message: string) => void): Promise<Backend> {
+  const [{ startEngine }, { LiveBackend }] = await Promise.all([
+    import("../engine/index.ts"),
+    import("../app/live-backend.ts"),
+  ]);
+  const engine = startEngine();
+  engine.subscribe((status) => say(status.state === "ready" ? "Compiling" : status.message));
+  const backend = new LiveBackend(engine);
+  if ("text" in subject) {
+    await backend.compile(subject.text);
+    return backend;
+  }
+  await backend.open("file" in subject ? subject.file : subject, ({ message }) => say(message));
+  if (!backend.overview) throw new Error("This file holds several models. Pick one with `jitscope export --member`.");
+  return backend;
+}
+
+runFrame(async ({ subject }, say) => {
+  if (!subject) throw new Error("This page is the frame of a <jitscope-graph> element, and shows nothing by itself.");
+  let stored: Blob | Response | undefined;
+  if ("file" in subject && isPrecompiled(subject.file.name)) stored = subject.file;
+  if ("url" in subject && isPrecompiled(fileName(subject.url))) stored = await request(subject.url);
+  return stored ? new SnapshotBackend(parseSnapshot(await stored.text())) : compile(subject, say);
+});

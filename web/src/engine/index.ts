@@ -1,0 +1,165 @@
+// The page's handle on Python. It outlives any one worker: after a crash or a cancel, the next one takes over.
+import { proxy } from "comlink";
+import { registerOffline } from "../offline/register.ts";
+import { readFile, request } from "./download.ts";
+import type { LazyFile } from "./files.ts";
+import { Interruption, PythonProcess } from "./process.ts";
+import { isOneFile } from "./runtime.ts";
+import {
+  type Engine,
+  EngineError,
+  type EngineStatus,
+  type FileSource,
+  type MountedFile,
+  type Progress,
+  type SendOptions,
+} from "./types.ts";
+
+export * from "./types.ts";
+
+type Report = (progress: Progress) => void;
+
+interface Mount {
+  file: LazyFile;
+  path: string;
+}
+
+/** What a worker has been told, so that a new one can be told again. */
+interface Life {
+  process: PythonProcess;
+  attached?: Mount;
+  isRestored: boolean;
+  isWorking: boolean;
+}
+
+function resolveAddress(url: string): string {
+  const address = URL.canParse(url, document.baseURI) ? new URL(url, document.baseURI) : undefined;
+  if (address && ["http:", "https:", "blob:", "data:"].includes(address.protocol)) return address.href;
+  throw new EngineError("download", `${url} is not an http or https address. Choose the file, or drop it here.`);
+}
+
+class WorkerEngine implements Engine {
+  private status: EngineStatus = { state: "starting", message: "Starting Python" };
+  private readonly listeners = new Set<(status: EngineStatus) => void>();
+  private life = this.spawn();
+  private mounted: Mount | undefined;
+  private mounts = 0;
+  private readonly remembered = new Map<string, { message: string; mount: Mount | undefined }>();
+  private queue: Promise<unknown> = Promise.resolve();
+  private cancellation = new Interruption();
+
+  subscribe(listener: (status: EngineStatus) => void): () => void {
+    this.listeners.add(listener);
+    listener(this.status);
+    return () => this.listeners.delete(listener);
+  }
+
+  async mount(source: FileSource, report: Report = () => {}): Promise<MountedFile> {
+    const number = ++this.mounts;
+    const file = source instanceof File ? source : await this.openAddress(source.url, report);
+    if (number !== this.mounts) throw new EngineError("cancelled", "Another file was opened.");
+    // The name stays, since messages quote it, but it may not lead out of its folder or be too long for one.
+    const path = `/models/${number}/${file.name.replace(/[/\0]|^\.*$/g, "_").slice(-200)}`;
+    this.mounted = { file, path };
+    return { path, name: file.name, size: file.size };
+  }
+
+  async download(url: string, report: Report = () => {}): Promise<File> {
+    const address = resolveAddress(url);
+    return this.cancellation.guard(
+      isOneFile
+        ? request(address).then((response) => readFile(address, response, report))
+        : this.alive().process.call((python) => python.download(address, proxy(report))),
+    );
+  }
+
+  send<Answer>(question: unknown, { remember }: SendOptions = {}): Promise<Answer> {
+    const { cancellation, mounted: mount } = this;
+    const message = JSON.stringify(question);
+    const turn = cancellation.guard(this.queue).then(async () => {
+      const life = this.alive();
+      await cancellation.guard(life.process.ready);
+      const answer = await this.work(life, message, mount, remember);
+      if (remember !== undefined) {
+        this.remembered.delete(remember);
+        this.remembered.set(remember, { message, mount });
+      }
+      return JSON.parse(answer) as Answer;
+    });
+    this.queue = turn.catch(() => undefined);
+    return turn;
+  }
+
+  cancel(): void {
+    const reason = new EngineError("cancelled", "Cancelled.");
+    this.cancellation.fire(reason);
+    this.cancellation = new Interruption();
+    // Without shared memory, which needs special headers, only ending the worker stops Python.
+    if (this.life.isWorking) this.restart(reason);
+    else this.life.process.call((python) => python.stopDownloads()).catch(() => undefined);
+  }
+
+  private openAddress(url: string, report: Report): Promise<LazyFile> {
+    if (isOneFile) return this.download(url, report);
+    const address = resolveAddress(url);
+    return this.cancellation.guard(this.alive().process.call((python) => python.openAddress(address, proxy(report))));
+  }
+
+  private async work(life: Life, message: string, mount: Mount | undefined, name?: string): Promise<string> {
+    life.isWorking = true;
+    try {
+      if (!life.isRestored) await this.restore(life, name);
+      return await this.deliver(life, message, mount);
+    } catch (error) {
+      if ((error as EngineError).kind !== "crash") throw error;
+      const crash = new EngineError(
+        "crash",
+        `Python stopped on this input and has been restarted. It may be too large or too deeply nested for a browser: the command line has more room. (${(error as Error).message})`,
+      );
+      this.restart(crash);
+      throw crash;
+    } finally {
+      life.isWorking = false;
+    }
+  }
+
+  /** Repeats the remembered requests, but for one that is about to be replaced: its file may be gone. */
+  private async restore(life: Life, replaced: string | undefined): Promise<void> {
+    life.isRestored = true;
+    if (replaced !== undefined) this.remembered.delete(replaced);
+    for (const { message, mount } of this.remembered.values()) await this.deliver(life, message, mount);
+  }
+
+  private async deliver(life: Life, message: string, mount: Mount | undefined): Promise<string> {
+    if (mount && life.attached !== mount) {
+      await life.process.call((python) => python.attach(mount.file, mount.path));
+      life.attached = mount;
+    }
+    return life.process.call((python) => python.send(message));
+  }
+
+  /** A start that failed is tried again with the next request: the network may be back. */
+  private alive(): Life {
+    if (this.life.process.isDead) this.life = this.spawn();
+    return this.life;
+  }
+
+  private restart(reason: EngineError): void {
+    this.life.process.end(reason);
+    this.life = this.spawn();
+  }
+
+  private spawn(): Life {
+    const process = new PythonProcess((status) => {
+      this.status = status;
+      for (const listener of this.listeners) listener(status);
+      // Any sooner, and the service worker would download Python a second time beside the first.
+      if (status.state === "ready") registerOffline();
+    });
+    return { process, isRestored: false, isWorking: false };
+  }
+}
+
+export function startEngine(): Engine {
+  return new WorkerEngine();
+}

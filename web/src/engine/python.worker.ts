@@ -1,0 +1,66 @@
+// The worker that Python lives in. It knows how to reach a session, and nothing of what is asked of it.
+import { expose } from "comlink";
+import type { PyodideAPI } from "pyodide";
+import { boot, type Runtime } from "./boot.ts";
+import { readFile, request } from "./download.ts";
+import "./errors.ts";
+import { attach, type LazyFile, openAddress } from "./files.ts";
+import type { Progress } from "./types.ts";
+
+type Report = (progress: Progress) => void;
+
+let pyodide: PyodideAPI;
+let handle: (request: string) => string;
+let attachedPath: string | undefined;
+let readFailure: unknown;
+let downloads = new AbortController();
+
+/** A download reports on every chunk, which is far more often than a page can show. */
+function throttle(report: Report): Report {
+  let last = { time: 0, stage: "" };
+  return (progress) => {
+    const stage = progress.message.split(" ", 1)[0];
+    if (stage === last.stage && performance.now() - last.time < 100) return;
+    last = { time: performance.now(), stage };
+    report(progress);
+  };
+}
+
+const python = {
+  /** Resolves to a notice for the page, if there is one. */
+  async start(runtime: Runtime, report: Report): Promise<string | undefined> {
+    const started = await boot(runtime, throttle(report));
+    pyodide = started.pyodide;
+    handle = pyodide.runPython("from jitscope.view.session import Session; Session().handle");
+    return started.notice;
+  },
+
+  openAddress: (url: string, report: Report) => openAddress(url, downloads.signal, throttle(report)),
+
+  download: async (url: string, report: Report) =>
+    readFile(url, await request(url, { signal: downloads.signal }), throttle(report)),
+
+  stopDownloads(): void {
+    downloads.abort();
+    downloads = new AbortController();
+  },
+
+  attach(file: LazyFile, path: string): void {
+    if (attachedPath) pyodide.FS.unlink(attachedPath);
+    attach(pyodide, file, path, (error) => {
+      readFailure = error;
+    });
+    attachedPath = path;
+  },
+
+  send(message: string): string {
+    readFailure = undefined;
+    const answer = handle(message);
+    if (readFailure) throw readFailure;
+    return answer;
+  },
+};
+
+export type PythonWorker = typeof python;
+
+expose(python);

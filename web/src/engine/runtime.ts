@@ -1,0 +1,41 @@
+// Where this build keeps the files that Python needs. The build gives each a hashed name.
+import wheel from "@runtime/jitscope.whl?url";
+import micropip from "@runtime/micropip.zip?url";
+import stdlib from "@runtime/stdlib.zip?url";
+import wasm from "pyodide/pyodide.asm.wasm?url";
+import { offlineCacheName } from "../offline/names.ts";
+import { isOfflineEnabled } from "../offline/register.ts";
+import type { Runtime } from "./boot.ts";
+import workerAddress from "./python.worker.ts?worker&url";
+
+/** In the one-file builds every asset is a `blob:` address, which a worker on `file://` may not fetch. */
+export const isOneFile = workerAddress.startsWith("blob:");
+
+const fetchBlob = async (address: string): Promise<Blob> => (await fetch(address)).blob();
+
+export async function describeRuntime(): Promise<Runtime> {
+  const locate = (address: string) => (isOneFile ? fetchBlob(address) : new URL(address, document.baseURI).href);
+  const files = {
+    wasm: await locate(wasm),
+    stdlib: await locate(stdlib),
+    micropip: await locate(micropip),
+    wheel: await locate(wheel),
+  };
+  if (isOneFile) return { files };
+  const scope = new URL(".", document.baseURI).href;
+  const build = [workerAddress, wasm, stdlib, wheel].map((address) => address.split("/").pop()).join();
+  return {
+    files,
+    snapshot: { cache: `jitscope-python-${scope}`, key: `${scope}?${build}` },
+    offlineCache: isOfflineEnabled() ? offlineCacheName(scope) : undefined,
+  };
+}
+
+export async function createWorker(): Promise<Worker> {
+  if (!isOneFile) return new Worker(workerAddress, { type: "module" });
+  // Pyodide needs a module worker, and on file:// only a data: address starts one.
+  const reader = new FileReader();
+  reader.readAsDataURL(await fetchBlob(workerAddress));
+  await new Promise((resolve) => reader.addEventListener("loadend", resolve));
+  return new Worker(reader.result as string, { type: "module" });
+}

@@ -1,0 +1,15 @@
+"""Runs once before Python's memory is saved, so that no later visit pays for imports."""
+
+import gc
+import importlib
+import pkgutil
+
+import jitscope
+
+importlib.invalidate_caches()
+for module in pkgutil.walk_packages(jitscope.__path__, "jitscope."):
+    importlib.import_module(module.name)
+
+# All that exists now lives for good, so the collector need not visit it again.
+gc.collect()
+gc.freeze()
