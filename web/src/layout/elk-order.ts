@@ -48,7 +48,7 @@ export class ElkOrderer {
     if (this.hasFailed) return undefined;
     let timer: ReturnType<typeof setTimeout> | undefined;
     const timeOut = new Promise<undefined>((resolve) => {
-      timer = setTimeout(resolve, PATIENCE_MS);
+      timer = setTimeout(() => resolve(undefined), PATIENCE_MS);
     });
     try {
       this.elk ??= this.start();

@@ -3,7 +3,7 @@
 import type { Measures, Size } from "../layout/geometry";
 import type { Box, Group, Row } from "../protocol/graph";
 import type { Font } from "./style";
-import { describeFlops, describeParameters, fit, textWidth, wrap } from "./text";
+import { describeFlops, describeParameters, truncate, textWidth, wrap } from "./text";
 
 export const MARGIN = 10;
 export const BUTTON = 24;
@@ -65,14 +65,14 @@ function composeFace(box: Box): Face {
   const face: Face = { width: 0, height: barHeight, barHeight, barWidth: 0, runs: [] };
   let x = opens ? BUTTON + 2 : MARGIN + (isTerminal(box) ? 2 : 0);
   const write = (whole: string, font: Font, room: number) => {
-    const text = fit(whole, font, room);
+    const text = truncate(whole, font, room);
     face.runs.push({ text, font, x, y: barHeight / 2 + 4.5, tone: "head" });
     x += textWidth(text, font) + SPACE;
   };
   write(box.title, "title", WIDEST_TITLE);
   if (box.subtitle) write(box.subtitle, "subtitle", WIDEST_TEXT);
   if (box.badge) {
-    const text = fit(box.badge, "badge", WIDEST_TEXT);
+    const text = truncate(box.badge, "badge", WIDEST_TEXT);
     face.badge = { text, x, width: textWidth(text, "badge") + 12 };
     x += face.badge.width + SPACE - 4;
   }
@@ -120,7 +120,7 @@ function rowLines(rows: Row[], width: number): Word[][] {
   const widthOf = (words: Word[]) =>
     words.reduce((sum, word) => sum + textWidth(word.text, "row") + (word.space ?? 0), 0);
   rows.forEach((row, index) => {
-    const [name, text] = [fit(row.name, "row", WIDEST_TEXT), fit(row.text, "row", WIDEST_TEXT)];
+    const [name, text] = [truncate(row.name, "row", WIDEST_TEXT), truncate(row.text, "row", WIDEST_TEXT)];
     const [line, before] = [lines[lines.length - 1], rows[index - 1]];
     if (row.tensor !== undefined) {
       const word: Word = { text: name, tone: "key", row: index, space: 12 };

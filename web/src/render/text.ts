@@ -29,7 +29,7 @@ export function printable(text: string): string {
 }
 
 /** The text, or as much of its start as fits, with an ellipsis. */
-export function fit(text: string, font: Font, room: number): string {
+export function truncate(text: string, font: Font, room: number): string {
   if (textWidth(text, font) <= room) return text;
   const characters = [...text.slice(0, room)];
   let [low, high] = [0, characters.length];
@@ -50,7 +50,7 @@ export function wrap(text: string, font: Font, room: number, most: number): stri
     if (joins) lines[last] += ` ${word}`;
     else lines.push(word);
   }
-  return lines.map((line) => fit(line, font, room));
+  return lines.map((line) => truncate(line, font, room));
 }
 
 /** 11689512 is "11.7M". */
