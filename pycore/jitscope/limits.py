@@ -14,6 +14,8 @@ ARCHIVE_TEXT_BYTES: Final = 256 * MIB
 
 BUNDLE_DEPTH: Final = 4
 BUNDLE_MEMBERS: Final = 100_000
+BUNDLE_MODELS: Final = 100
+"""Those that lie unzipped in folders of one archive."""
 INFLATED_BYTES: Final = 1024 * MIB
 INFLATED_RATIO: Final = 20
 """Unpacking a bundle may yield `INFLATED_BYTES` plus this many times the size of the file."""

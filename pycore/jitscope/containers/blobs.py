@@ -30,9 +30,12 @@ class Blob:
         """The first bytes, or all of them if there are fewer."""
         return self.read(0, min(count, self.size))
 
-    def whole(self, what: str, limit: int) -> bytes:
+    def check_size(self, what: str, limit: int) -> None:
         if self.size > limit:
             raise Error(f"{what} takes {size_text(self.size)}, more than the limit of {size_text(limit)}")
+
+    def whole(self, what: str, limit: int) -> bytes:
+        self.check_size(what, limit)
         return self.read(0, self.size)
 
     def _read(self, offset: int, count: int) -> bytes:

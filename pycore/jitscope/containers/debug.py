@@ -31,6 +31,7 @@ class DebugRecords:
         self._room = limits.ARCHIVE_TEXT_BYTES
         self._decoded: dict[int, DebugRecord] = {}
         value = Unpickler(name).load(data, check_sharing=False)
+        self._lines: tuple[str, ...]
         with reading(name):
             has_table = len(value) == 3 and value[0] == "FORMAT_WITH_STRING_TABLE"
             self._lines, self._records = value[1:] if has_table else ((), value)

@@ -117,12 +117,16 @@ class Inflated(Blob):
         return b"".join(pieces)
 
 
-def inflate(packed: bytes, size: int, name: str) -> bytes:
-    """A small record, all at once."""
+def inflate_start(packed: bytes, count: int, name: str) -> bytes:
     try:
-        data = zlib.decompressobj(RAW).decompress(packed, size + 1)
+        return zlib.decompressobj(RAW).decompress(packed, count)
     except zlib.error as error:
         raise Error(f"{name} is damaged: it cannot be inflated ({error})") from error
+
+
+def inflate(packed: bytes, size: int, name: str) -> bytes:
+    """A small record, all at once."""
+    data = inflate_start(packed, size + 1, name)
     if len(data) != size:
         raise Error(f"{name} is damaged: it does not inflate to its stated size")
     return data

@@ -14,6 +14,8 @@ from jitscope.containers.storages import Storages
 from jitscope.containers.zip import Folder
 from jitscope.diagnostics import Error
 
+_NEWEST_VERSION = 10
+
 
 class ScriptArchive(ABC):
     """A qualifier is the dotted path of a file of code: class `__torch__.a.B` is in `__torch__.a`."""
@@ -62,10 +64,10 @@ class ScriptArchive(ABC):
 class ZipScriptArchive(ScriptArchive):
     """What `torch.jit.save` and `_save_for_lite_interpreter` write."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, code_prefix: str = "code/") -> None:
         self._folder = folder
         self._storages = Storages(folder)
-        self._code = folder.within("code/")
+        self._code = folder.within(code_prefix)
         self._text_sizes: dict[str, int] = {}
         self._text_room = limits.ARCHIVE_TEXT_BYTES
         self.version = read_version(folder)
@@ -134,4 +136,6 @@ def read_version(folder: Folder) -> int:
         if name in folder:
             with reading(f"the archive's {name} record"):
                 return int(folder.read(name, 100))
-    raise Error("the archive is incomplete: it has no version record")
+    # Zipping a folder again often drops `.data/`, where the later versions keep the record.
+    folder.warnings.append(f"the archive has no version record: it is read as version {_NEWEST_VERSION}")
+    return _NEWEST_VERSION

@@ -7,6 +7,7 @@ from typing import Any
 
 from jitscope.containers.builders import dtype_of
 from jitscope.containers.guard import expect, reading
+from jitscope.containers.records import Global
 from jitscope.containers.tensors import Storage, Tensor
 from jitscope.containers.unpickle import Unpickler
 from jitscope.containers.zip import Folder
@@ -23,6 +24,7 @@ class Storages:
 
     def resolve(self, identifier: Any, prefix: str) -> object:
         """The storage for a persistent id: `("storage", torch.FloatStorage, key, device, size)`."""
+        identifier = parse_identifier(identifier)
         if type(identifier) is not tuple or len(identifier) < 5 or identifier[0] != "storage":
             return NotImplemented
         name, dtype = prefix + expect(identifier[2], str)[:1000], dtype_of(identifier[1])
@@ -42,6 +44,17 @@ class Storages:
 
     def unpickle(self, name: str, prefix: str | None = None) -> Any:
         return self.unpickler(name, prefix).load(self.folder.read(name))
+
+
+def parse_identifier(identifier: Any) -> Any:
+    """Protocol 0 can write a persistent id only as text, so it holds the `repr` of the tuple."""
+    if type(identifier) is str:
+        import re
+
+        pattern = r"\('(storage|module)', <class '([\w.<>]+)'>(?:, '(\w+)', '([\w:]+)', (\d+))?"
+        if parts := re.match(pattern, identifier[:1000]):
+            return parts[1], Global(parts[2]), parts[3], parts[4], int(parts[5] or 0)
+    return identifier
 
 
 def unpickle_attributes(folder: Folder, tensor_table: Sequence[Tensor]) -> list[Any]:

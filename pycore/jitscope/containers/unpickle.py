@@ -13,7 +13,7 @@ from struct import error as struct_error
 from typing import Any, TypeVar
 
 from jitscope import limits
-from jitscope.containers.builders import BUILDERS
+from jitscope.containers.builders import BUILDERS, Builder
 from jitscope.containers.guard import MALFORMED, expect
 from jitscope.containers.records import Global, Record
 from jitscope.containers.structure import check_structure, dismantle
@@ -56,7 +56,8 @@ class Unpickler:
         self, name: str, persistent: Callable[[Any], object] | None = None, tensor_table: Sequence[Tensor] = ()
     ) -> None:
         self.name = name
-        self.tensor_table = tensor_table
+        self.builders: dict[str, Builder] = BUILDERS
+        self.tensor_table: Sequence[Tensor] = tensor_table
         """The tensors that a `model.json` archive refers to by number."""
         self.globals: dict[str, bool] = {}
         """Each name that the pickle imports, and whether it calls it too."""
@@ -68,15 +69,15 @@ class Unpickler:
         self._keys_by_hash: dict[int, list[object]] = {}
         self._work = 0
 
-    def load(self, data: bytes, start: int = 0, *, check_sharing: bool = True) -> Any:
+    def load(self, data: bytes, *, check_sharing: bool = True) -> Any:
         self._work = limits.PICKLE_STEPS + 2 * len(data)
         reached: dict[int, Any] = {}
         try:
-            value = self._run(data, start)
+            value = self._run(data)
             reached = check_structure(value, check_sharing)
             return value
         except _TruncatedError:
-            problem, is_truncated = "is truncated: it ends in the middle of a pickle", True
+            problem, is_truncated = "is truncated: its pickle ends in the middle of a value", True
         except MALFORMED as error:
             problem, is_truncated = f"is damaged: it is not a valid pickle ({str(error)[:200]})", False
         except MemoryError:
@@ -111,7 +112,7 @@ class Unpickler:
         if not isinstance(function, Global):
             return self.keep(Record("(result of a call)", self.keep((function, arguments))))
         self.globals[function.name] = True
-        builder = BUILDERS.get(function.name)
+        builder = self.builders.get(function.name)
         built = NotImplemented if builder is None else builder(self, arguments)
         if built is NotImplemented:
             built = Record(function.name, arguments)
@@ -144,10 +145,11 @@ class Unpickler:
             self.spend(parts)
         return keys
 
-    def _run(self, data: bytes, at: int) -> object:
+    def _run(self, data: bytes) -> object:
         """The instructions that PyTorch writes most come first, and are spelled out here for speed."""
         stack: list[Any] = []
         marks: list[int] = []
+        at = 0
         push, pop, keep, memo = stack.append, stack.pop, self._made.append, self._memo
         try:
             for _ in range(limits.PICKLE_STEPS // _STEPS_PER_CHECK):
@@ -219,7 +221,7 @@ class Unpickler:
                     raise Error(f"it remembers more than the limit of {limits.PICKLE_MEMO:,} values")
             raise Error(f"it has more than the limit of {limits.PICKLE_STEPS:,} instructions")
         except (IndexError, struct_error):
-            if at + 9 > len(data) and data[at:][-1:] != b".":
+            if at + 9 > len(data):
                 raise _TruncatedError from None
             raise ValueError(f"the instruction at byte {at} lacks its operands") from None
         except KeyError:

@@ -13,7 +13,7 @@ from zlib import crc32
 from jitscope import limits
 from jitscope.containers.blobs import Blob, Memory, Part
 from jitscope.containers.guard import reading, size_text
-from jitscope.containers.inflate import Inflated, inflate
+from jitscope.containers.inflate import Inflated, inflate, inflate_start
 from jitscope.diagnostics import Error
 
 _END = Struct("<12xIIH")
@@ -27,13 +27,22 @@ _IN_ZIP64 = 0xFFFFFFFF
 _STORED, _DEFLATED = 0, 8
 _OTHER_METHODS = {9: "Deflate64", 12: "bzip2", 14: "LZMA", 93: "Zstandard", 95: "xz", 98: "PPMd"}
 _SMALL = 1 << 20
+_SMALL_HEAD = 1 << 12
 
 
 class Folder:
     """Named records. Names use `/`, whatever system wrote them, and directories are left out."""
 
     def __init__(self) -> None:
-        self.warnings: list[str] = []
+        self._log: list[list[str]] = [[]]
+        """Holds the list of warnings, and is shared with subfolders."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._log[0]
+
+    def send_warnings_to(self, warnings: list[str]) -> None:
+        self._log[0] = warnings
 
     def names(self) -> Iterable[str]:
         raise NotImplementedError
@@ -55,6 +64,10 @@ class Folder:
                 self.warnings.append(warning)
         return data
 
+    def in_stored_order(self, names: list[str]) -> list[str]:
+        """Reading in this order never goes back, which is costly inside compressed data."""
+        return names
+
     def within(self, prefix: str) -> Folder:
         """The records whose names begin with `prefix`, without it."""
         return _Subfolder(self, prefix) if prefix else self
@@ -62,7 +75,7 @@ class Folder:
 
 class _Subfolder(Folder):
     def __init__(self, parent: Folder, prefix: str) -> None:
-        self.warnings = parent.warnings
+        self._log = parent._log
         self._parent = parent
         self._prefix = prefix
 
@@ -119,8 +132,12 @@ class Zip(Folder):
             raise Error(f"{name} is damaged: it claims {size_text(size)}, more than the archive holds")
         return Entry(self._file, name, offset + self._shift, size, packed if method else None, checksum)
 
+    def in_stored_order(self, names: list[str]) -> list[str]:
+        return sorted(names, key=lambda name: _ENTRY.unpack_from(self._directory, self._places[name])[-1])
+
     def _index(self) -> dict[str, int]:
-        directory, places, place, lengths = self._directory, {}, 0, _LENGTHS.unpack_from
+        places: dict[str, int] = {}
+        directory, place, lengths = self._directory, 0, _LENGTHS.unpack_from
         last = len(directory) - _ENTRY_SIZE
         for _ in range(limits.ZIP_ENTRIES + 1):
             if place > last:
@@ -165,11 +182,22 @@ class Entry(Blob):
         self._content = None if count == self.size else content
         return content.read(offset, count)
 
-    def _open(self) -> Blob:
+    def head(self, count: int) -> bytes:
+        count = min(count, self.size)
+        if self.packed_size is None or count > _SMALL_HEAD:
+            return self.read(0, count)
+        packed = self._file.read(self._start(), min(self.packed_size, 2 * _SMALL_HEAD))
+        start = inflate_start(packed, count, self._name) if count else b""
+        return start if len(start) == count else self.read(0, count)
+
+    def _start(self) -> int:
         magic, name_size, extra_size = _LOCAL.unpack(self._file.read(self._header, _LOCAL.size))
         if magic != b"PK\x03\x04":
             raise Error(f"the archive is damaged: {self._name} is not where the directory says")
-        start = self._header + _LOCAL.size + name_size + extra_size
+        return int(self._header + _LOCAL.size + name_size + extra_size)
+
+    def _open(self) -> Blob:
+        start = self._start()
         if self.packed_size is None:
             return Part(self._file, start, self.size)
         if max(self.size, self.packed_size) <= _SMALL:

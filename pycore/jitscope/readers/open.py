@@ -1,0 +1,185 @@
+"""Tells what a file is by its content, and hands it to the reader of that format."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache, partial
+from typing import IO, TYPE_CHECKING
+
+from jitscope import limits
+from jitscope.containers.blobs import Blob, open_blob
+from jitscope.containers.detect import HEAD, Found, find_models
+from jitscope.containers.unpickle import PickleError, Unpickler
+from jitscope.containers.zip import Folder, missing
+from jitscope.diagnostics import Error
+from jitscope.readers.model import Model
+
+if TYPE_CHECKING:
+    from jitscope.containers.script import ScriptArchive
+    from jitscope.readers.audit import Audit
+
+_MOST_LISTED = 50
+_BYTECODE_ONLY = (
+    "this mobile model holds only bytecode, with no TorchScript code to compile. "
+    "Save it with torch.jit.save or torch.jit.save_jit_module_to_flatbuffer, which keep the code"
+)
+
+
+class SeveralModelsError(Error):
+    """A file holds more than one model. Pass one of `members` to `load` as `member`."""
+
+    def __init__(self, members: list[str], problem: str = "") -> None:
+        self.members = members
+        listed = "".join([f"\n  {name}" for name in members[:_MOST_LISTED]])
+        more = f"\n  and {len(members) - _MOST_LISTED:,} more" if len(members) > _MOST_LISTED else ""
+        problem = problem or f"this file holds {len(members):,} models"
+        super().__init__(f"{problem}. Choose one with --member, or member= in Python:{listed}{more}")
+
+
+def load(source: str | os.PathLike[str] | IO[bytes], *, member: str | None = None) -> Model:
+    """Opens a model file, given by its path or open for binary reading. `member` chooses among several in one file.
+
+    Tensor data and code are read when they are first needed. Nothing in the file is imported or run.
+    """
+    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
+        raise TypeError(f"load takes a path or a binary file, not {type(source).__name__}; wrap bytes in io.BytesIO")
+    path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
+    path = os.fsdecode(path) if isinstance(path, str | bytes | os.PathLike) else ""
+    try:
+        member, found = _choose(find_models(open_blob(source)), member)
+        if found.kind == "other" and _is_text_pickle(found.blob):
+            found = found._replace(kind="pickle")
+        if found.kind == "other":
+            return _read_source(found.blob, path)
+        model = _read(found, os.path.basename(member or path))
+    except PickleError as error:
+        raise _with_imports(error) from None
+    except MemoryError:
+        raise Error("there is not enough memory to read this file") from None
+    model.warnings[:0] = found.folder.warnings
+    found.folder.send_warnings_to(model.warnings)
+    model.find_risks = cache(partial(_audit, found))
+    return model
+
+
+def _choose(models: dict[str, Found], member: str | None) -> tuple[str, Found]:
+    names = list(models)
+    if member is not None:
+        if names == [""]:
+            raise Error(f"this file is not a bundle of models, so it has no member {member!r}")
+        names = [member] if member in models else [name for name in names if name.endswith(f"/{member}")]
+        if not names:
+            raise SeveralModelsError(list(models), f"this file holds no model named {member!r}")
+    if len(names) > 1:
+        raise SeveralModelsError(names)
+    return names[0], models[names[0]]
+
+
+def _read(found: Found, name: str) -> Model:
+    if found.kind == "model.json":
+        from jitscope.readers.torchscript.legacy import read_legacy
+
+        return read_legacy(found.folder)
+    if found.kind == "exported":
+        from jitscope.readers.exported.package import read_package
+
+        return read_package(found.folder, found.part)
+    if archive := _script_archive(found):
+        from jitscope.readers.torchscript import read
+
+        return read(archive)
+    from jitscope.readers import checkpoint
+
+    return checkpoint.read(found, name)
+
+
+def _script_archive(found: Found) -> ScriptArchive | None:
+    if found.kind == "script":
+        return _zip_archive(found.folder)
+    if found.kind == "flatbuffer":
+        from jitscope.containers.flatbuffer import FlatbufferArchive
+
+        archive = FlatbufferArchive(found.blob)
+        if not archive.qualifiers:
+            raise Error(_BYTECODE_ONLY.replace("model", "flatbuffer", 1))
+        return archive
+    if found.kind == "package":
+        from jitscope.containers.package import PackagedScriptArchive, script_of
+
+        if not found.part:
+            raise Error("this torch.package holds no model: it has no pickle and no TorchScript")
+        number = script_of(found.folder, found.part)
+        return None if number is None else PackagedScriptArchive(found.folder, number)
+    return None
+
+
+def _zip_archive(folder: Folder) -> ScriptArchive:
+    from jitscope.containers.script import ZipScriptArchive
+
+    if "data.pkl" not in folder:
+        raise missing("data.pkl")
+    archive = ZipScriptArchive(folder)
+    if not archive.qualifiers:
+        raise Error(_BYTECODE_ONLY) if archive.is_mobile else missing("of code")
+    return archive
+
+
+def _is_text_pickle(file: Blob) -> bool:
+    """Protocols 0 and 1 have no signature, so only reading one tells. A broken one counts if it has made a call."""
+    if file.size == 0 or file.head(1) not in b"c(]})":
+        return False
+    reader = Unpickler("the file")
+    try:
+        reader.load(file.head(limits.MIB))
+    except PickleError as error:
+        return any(reader.globals.values()) or (error.is_truncated and file.read(file.size - 1, 1) == b".")
+    return True
+
+
+def _read_source(file: Blob, path: str) -> Model:
+    from jitscope.containers.text import decode_text, is_text
+
+    head = file.head(HEAD)
+    if not head:
+        raise Error("the file is empty: the download or copy probably failed")
+    text = decode_text(file.head(limits.CODE_BYTES)) if is_text(head) else None
+    # Python never starts as markup or JSON does, though a page about a model may well quote some.
+    is_code = text is not None and not text.lstrip().startswith(("<", "{", "[", "version "))
+    if is_code and text and re.search(r"^[ \t]*+(def|class|import|from|@)[ \t\w]", text, re.MULTILINE):
+        return _compile(file, text, path)
+    from jitscope.containers import foreign
+
+    if known := foreign.describe(head):
+        raise Error(foreign.refusal(*known))
+    if text is None:
+        if head in b"PK\x03\x04":
+            raise Error(f"the file is truncated: it holds only {file.size} bytes")
+        raise Error(f"this file is not a PyTorch model or any other kind that jitscope knows: it starts {head[:12]!r}")
+    if path.endswith(".py"):
+        return _compile(file, text, path)
+    first_line = text.strip().partition("\n")[0][:80]
+    raise Error(f"this file is plain text, not a PyTorch model or Python source: it starts {first_line!r}")
+
+
+def _compile(file: Blob, text: str, path: str) -> Model:
+    from jitscope.readers.source import compile_source
+
+    file.check_size("the source file", limits.CODE_BYTES)
+    return compile_source(text, path or "<source>")
+
+
+def _with_imports(error: PickleError) -> Error:
+    """Breaking a pickle after its payload is a known way past scanners."""
+    from jitscope.readers.risks import imports_warning
+
+    warning = imports_warning(
+        {name: is_called for name, is_called in error.globals.items() if "__torch__" not in name[:9]}
+    )
+    return Error(f"{error}\n{warning}" if warning else str(error))
+
+
+def _audit(found: Found) -> Audit:
+    from jitscope.readers.audit import audit_file
+
+    return audit_file(found)
