@@ -3,7 +3,7 @@
 import type { Measures, Size } from "../layout/geometry";
 import type { Box, Group, Row } from "../protocol/graph";
 import type { Font } from "./style";
-import { describeFlops, describeParameters, truncate, textWidth, wrap } from "./text";
+import { describeFlops, describeParameters, textWidth, truncate, wrap } from "./text";
 
 export const MARGIN = 10;
 export const BUTTON = 24;

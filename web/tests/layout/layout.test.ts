@@ -1,0 +1,186 @@
+import ELK from "elkjs/lib/elk.bundled.js";
+import { describe, expect, test } from "vitest";
+import { ElkOrderer } from "../../src/layout/elk-order.ts";
+import { BORDER, buildLayers } from "../../src/layout/layers.ts";
+import { applyOrder, countCrossings, untangle } from "../../src/layout/order.ts";
+import { type Scene, SceneBuilder } from "../../src/layout/scene.ts";
+import type { Box, Group } from "../../src/protocol/graph.ts";
+import { allScenes, boxAt, followWires, indexPlaces } from "../../src/render/places.ts";
+import { findFaults } from "./faults.ts";
+
+/** Box `i` makes value `i + inputs.length`, and reads the values listed for it. */
+function wired(id: string, reads: number[][], inputs: number[] = [], outputs: number[] = []): Group {
+  const boxes = reads.map((values, index): Box => {
+    const made = index + inputs.length;
+    return { id: id ? `${id}/${index}` : `${index}`, role: "operator", title: "op", inputs: values, outputs: [made] };
+  });
+  return { id, boxes, values: [...inputs, ...boxes].map(() => ({ label: "1×64" })), inputs, outputs };
+}
+
+function layOut(groups: Group[], builder = new SceneBuilder()): Promise<Scene> {
+  for (const box of groups.flatMap((group) => group.boxes)) {
+    if (groups.some((group) => group.id === box.id)) box.holds = 1;
+  }
+  return builder.build(groups[0], {
+    opened: (id) => groups.find((group) => group.id === id),
+    measure: (group) => ({
+      boxes: group.boxes.map((box) => ({
+        width: 40 + 10 * box.title.length,
+        height: 24 + 15 * (box.rows?.length ?? 0),
+      })),
+      header: { width: 100, height: group.id ? 28 : 0 },
+      labelWidth: (text) => 6 * text.length,
+    }),
+  });
+}
+
+function randomGroups(seed: number): Group[] {
+  let state = seed * 7919;
+  const below = (limit: number) => {
+    state = (state * 48271) % 2147483647;
+    return state % limit;
+  };
+  const groups: Group[] = [];
+  const add = (id: string, inputCount: number, outputCount: number, depth: number) => {
+    const inputs = Array.from({ length: inputCount }, (_, index) => index);
+    const group: Group = {
+      id,
+      boxes: [],
+      values: inputs.map(() => ({ name: "n".repeat(below(9)) })),
+      inputs,
+      outputs: [],
+    };
+    groups.push(group);
+    for (let index = 0, count = 1 + below(25); index < count; index++) {
+      const known = group.values.length;
+      const pick = () => (below(4) ? Math.max(0, known - 1 - below(3)) : below(2) * below(known));
+      const reads = [...new Set(Array.from({ length: known ? below(4) : 0 }, pick))];
+      const makes = Array.from({ length: [1, 1, 1, 1, 0, 3][below(6)] }, (_, offset) => known + offset);
+      for (const _ of makes) group.values.push({ label: "8".repeat(below(16)) });
+      const rows = Array.from({ length: below(3) }, () => ({ name: "", text: "" }));
+      const box: Box = {
+        id: `${id}/${index}`,
+        role: "operator",
+        title: "t".repeat(below(12)),
+        rows,
+        inputs: reads,
+        outputs: makes,
+      };
+      group.boxes.push(box);
+      if (depth && below(8) === 0) add(box.id, reads.length, makes.length, depth - 1);
+    }
+    group.outputs = Array.from({ length: outputCount }, () => below(group.values.length + 1) - 1);
+  };
+  add("", 0, 0, 2);
+  return groups;
+}
+
+const middle = (scene: Scene, index: number) => scene.geometry.boxes[index].x + scene.geometry.boxes[index].width / 2;
+
+describe("any graph", () => {
+  test("has no overlap, nothing sticking out and no wire through a box or a label", async () => {
+    for (let seed = 1; seed <= 150; seed++)
+      expect(findFaults(await layOut(randomGroups(seed))), `seed ${seed}`).toEqual([]);
+  });
+
+  test("shows every read as a wire or a stub", async () => {
+    for (let seed = 1; seed <= 50; seed++) {
+      for (const { group, geometry } of allScenes(await layOut(randomGroups(seed)))) {
+        const wires = geometry.routes.flatMap(({ value, branches }) => branches.map(({ target }) => [target, value]));
+        const stubs = geometry.stubs.flatMap(({ box, values }) => values.map((value) => [box, value]));
+        const drawn = [...wires, ...stubs].filter(([target]) => target !== BORDER);
+        const reads = group.boxes.flatMap((box, index) => box.inputs.map((value) => [index, value]));
+        expect(drawn.sort()).toEqual(reads.sort());
+      }
+    }
+  });
+
+  test("would be reported if it were faulty", async () => {
+    const scene = await layOut([wired("", [[], [0], [1]])]);
+    scene.geometry.boxes[2].y = scene.geometry.boxes[0].y + 10;
+    expect(findFaults(scene).join()).toMatch(/0 overlaps 2.*runs through 2/);
+  });
+});
+
+test("a residual block keeps its main path on one line", async () => {
+  const scene = await layOut([wired("", [[], [0], [1], [2], [3, 0], [4]])]);
+  expect(new Set([0, 1, 2, 3, 4, 5].map((index) => middle(scene, index))).size).toBe(1);
+});
+
+test("a fan of three is symmetrical", async () => {
+  const scene = await layOut([wired("", [[], [0], [0], [0], [1, 2, 3]])]);
+  expect(middle(scene, 2)).toBe(middle(scene, 0));
+  expect(middle(scene, 4)).toBe(middle(scene, 0));
+  expect(middle(scene, 1) + middle(scene, 3)).toBeCloseTo(2 * middle(scene, 0));
+});
+
+test("a value that feeds very many boxes is wired to the first and a stub at the rest", async () => {
+  const layers = Array.from({ length: 12 }, (_, index) => [index + 1, 0]);
+  const { geometry } = await layOut([wired("", [[], [], ...layers])]);
+  expect(geometry.routes.find((route) => route.value === 0)?.branches).toHaveLength(1);
+  expect(geometry.stubs).toHaveLength(11);
+});
+
+test("equal groups share one geometry, and wires meet their ports", async () => {
+  const inner = (id: string) => wired(id, [[0], [1, 0]], [0], [2]);
+  const scene = await layOut([wired("", [[], [0], [1], [2]]), inner("1"), inner("2")]);
+  const [, first, second] = scene.children;
+  expect(first?.geometry).toBe(second?.geometry);
+  expect(scene.geometry.routes[0].branches[0].points[0][0]).toBeCloseTo(
+    (first?.x ?? 0) + (first?.geometry.entries[0] ?? 0),
+  );
+});
+
+test("producers and consumers are found through the borders of open groups", async () => {
+  const inner = (id: string) => wired(id, [[0], [1, 0]], [0], [2]);
+  const places = indexPlaces(await layOut([wired("", [[], [0], [1], [2]]), inner("1"), inner("2")]));
+  const follow = (id: string, direction: "upstream" | "downstream") => {
+    const place = places.get(id);
+    return place && followWires(place, direction).boxes.map((found) => boxAt(found).id);
+  };
+  expect(follow("1/1", "downstream")).toEqual(["2/0", "2/1"]);
+  expect(follow("1/1", "upstream")).toEqual(["1/0", "0"]);
+});
+
+describe("a tangled group", () => {
+  const tangle = () => wired("", [[], [], [], [0, 1, 2], [0, 1, 2], [0, 1, 2], [3, 4, 5], [3, 0], [6, 7, 1]]);
+
+  /** Speaks the worker's protocol with ELK running in this thread. */
+  function localWorker(): Worker {
+    const worker = {
+      onmessage: (_: unknown) => {},
+      addEventListener() {},
+      terminate() {},
+      async postMessage({ id, graph }: { id: number; graph?: { id: string } }) {
+        const data = await (graph && new ELK().layout(graph));
+        worker.onmessage({ data: { id, data } });
+      },
+    };
+    return worker as unknown as Worker;
+  }
+
+  test("gets an order of all its slots from ELK", async () => {
+    const layers = buildLayers(tangle());
+    const unordered = countCrossings(layers);
+    const keys = await new ElkOrderer(localWorker).order(layers);
+    expect(keys).toHaveLength(layers.slots.length);
+    applyOrder(layers, keys ?? []);
+    expect(countCrossings(layers)).toBeLessThan(unordered);
+  });
+
+  test("is drawn even if the worker cannot start", async () => {
+    let asked = 0;
+    const blocked = new ElkOrderer(() => {
+      asked++;
+      throw new Error("blocked");
+    });
+    expect(findFaults(await layOut([tangle()], new SceneBuilder(blocked)))).toEqual([]);
+    expect(asked).toBe(1);
+  });
+});
+
+test("crossings that an order can avoid are avoided", () => {
+  const layers = buildLayers(wired("", [[], [], [1], [0], [3], [2]]));
+  expect(countCrossings(layers)).toBe(2);
+  expect(untangle(layers)).toBe(0);
+});
