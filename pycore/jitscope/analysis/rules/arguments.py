@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Final, TypeAlias
 
 from jitscope.analysis.rules import dtypes
+from jitscope.analysis.rules.elements import only_value, stored
 from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams, Shape, Size, UnknownValueError
 from jitscope.ir.types import Type
 from jitscope.ir.values import Instance
@@ -25,8 +26,17 @@ def _tensor(value: object) -> AbstractTensor:
     return dtypes.wrap(value) if isinstance(value, int | float | complex) else AbstractTensor()
 
 
-def _number(value: object) -> AbstractTensor:
-    return value if isinstance(value, AbstractTensor) else dtypes.wrap(value)
+def _number(declared: str) -> Converter:
+    """A number as an operand. Its declared type tells its dtype even if its value is unknown."""
+    dtype = {"int": "int64", "float": "float64", "bool": "bool", "complex": "complex128"}.get(declared)
+
+    def convert(value: object) -> AbstractTensor:
+        number = value if isinstance(value, AbstractTensor) else dtypes.wrap(value)
+        if dtype in (None, number.dtype):
+            return number
+        return dtypes.Number(dtype, (), [stored(only_value(number), dtype)])
+
+    return convert
 
 
 def _int(value: object) -> int:
@@ -127,4 +137,4 @@ def converter(annotation: str, type_: Type) -> Converter | None:
     text = ("Class[]" if type_.args else "Class") if is_class else type_.text
     if text not in accepted:
         return None
-    return _number if convert is _tensor and text != "Tensor" else convert
+    return _number(text) if convert is _tensor and text != "Tensor" else convert

@@ -19,7 +19,8 @@ from jitscope.ir import types
 from jitscope.ir.schema import Argument, Schema
 
 _RESHAPING: Final = frozenset(
-    f"aten::{name}_" for name in "squeeze unsqueeze t transpose swapaxes swapdims resize resize_as as_strided".split()
+    f"aten::{name}_"
+    for name in "squeeze unsqueeze t transpose swapaxes swapdims resize resize_as as_strided addbmm".split()
 )
 """In-place operators that change the shape of their operand."""
 

@@ -74,7 +74,10 @@ def convolve(
 
 
 def _costed(x: Tensor, weight: Tensor, outcome: tuple[Shape, Size]) -> Costed:
-    return Costed(Tensor(same_dtype(x, weight), outcome[0]), outcome[1])
+    dtype = same_dtype(x, weight)
+    # A complex convolution is done as three real ones.
+    passes = None if dtype is None else 3 if dtype.startswith("complex") else 1
+    return Costed(Tensor(dtype, outcome[0]), times(passes, outcome[1]))
 
 
 def _convolutions(rank: int) -> None:

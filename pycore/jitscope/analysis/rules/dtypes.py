@@ -34,7 +34,7 @@ ITEM_SIZES: Final = {
     "complex128": 16,
 }
 _REAL: Final = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
-_COMPLEX: Final = {"bfloat16": "complex64", **{real: whole for whole, real in _REAL.items()}}
+_COMPLEX: Final = {real: whole for whole, real in _REAL.items()}
 _PROMOTABLE: Final = frozenset([*NAMES[:12], "bfloat16"])
 
 
@@ -76,8 +76,9 @@ def to_real(dtype: DType) -> DType:
 
 
 def to_complex(dtype: DType) -> DType:
+    """Releases differ on what bfloat16 becomes."""
     dtype = to_float(dtype)
-    return None if dtype is None else _COMPLEX.get(dtype, dtype)
+    return None if dtype is None or dtype == "bfloat16" else _COMPLEX.get(dtype, dtype)
 
 
 def accumulated(dtype: DType) -> DType:
@@ -139,13 +140,15 @@ def _promote_ranked(operands: Sequence[AbstractTensor]) -> DType:
         tiers[tier] = dtype if tiers[tier] is None else promote_pair(tiers[tier], dtype)
         if tiers[tier] is None:
             return None
-    result = _outrank(tiers[0], _outrank(tiers[1], tiers[2]))
+    result, *weaker = [dtype for dtype in tiers if dtype is not None] or [None]
+    for dtype in weaker:
+        result = _outrank(result, dtype)
     return None if has_unknown_number and is_integral(result) else result
 
 
 def _outrank(strong: DType, weak: DType) -> DType:
     if strong is None or weak is None:
-        return strong or weak
+        return None
     strong_kind, weak_kind = _CATEGORIES.get(strong, OTHER), _CATEGORIES.get(weak, OTHER)
     if weak_kind <= strong_kind:
         return strong

@@ -32,7 +32,7 @@ def _square(x: Tensor) -> tuple[Shape, Size]:
 
 
 @rule(
-    """inverse linalg_inv linalg_inv_ex cholesky linalg_cholesky linalg_cholesky_ex cholesky_inverse matrix_exp
+    """inverse linalg_inv linalg_inv_ex linalg_cholesky linalg_cholesky_ex cholesky_inverse matrix_exp
     linalg_matrix_exp""",
     keeps_dtype=True,
 )

@@ -9,7 +9,7 @@ from jitscope.analysis.tensor import Shape, Size, Unknown, format_shape
 
 @rule("batch_norm instance_norm")
 def per_channel(x: Tensor, /, weight: Tensor | None, running_mean: Tensor | None = None) -> Tensor:
-    if x.shape is None:
+    if x.shape in (None, (0,), (None,)):
         return like(x)
     shape = at_least(x, 2)
     channels = shape[1]

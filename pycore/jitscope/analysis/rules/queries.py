@@ -18,7 +18,7 @@ def size_of_dimension(x: Tensor, /, dim: int) -> object:
     return or_unknown(size_at(x, dim))
 
 
-@rule("size sym_size prim::shape")
+@rule("size sym_size")
 def sizes(x: Tensor, /) -> object:
     return [UNKNOWN if size is None else size for size in known(x.shape)]
 
@@ -47,12 +47,13 @@ def _nested_lists(x: Tensor) -> object:
 _question("dim", lambda x: x.rank)
 _question("numel sym_numel", lambda x: x.numel)
 _question("len", lambda x: at_least(x, 1)[0])
-_question("item _local_scalar_dense ScalarImplicit", _scalar)
+_question("item ScalarImplicit", _scalar)
+_question("_local_scalar_dense", only_value)
 _question("Int IntImplicit", lambda x: int(known(_scalar(x))))
 _question("Float FloatImplicit", lambda x: float(known(_scalar(x))))
 _question("ComplexImplicit", lambda x: complex(known(_scalar(x))))
 _question("Bool is_nonzero", lambda x: bool(known(_scalar(x))))
-_question("prim::tolist _tensor_to_list", _nested_lists)
+_question("prim::tolist", _nested_lists)
 _question("prim::dtype", lambda x: dtypes.NAMES.index(known(x.dtype)))
 _question("is_floating_point", lambda x: "float" in known(x.dtype))
 _question("is_complex", lambda x: known(x.dtype).startswith("complex"))

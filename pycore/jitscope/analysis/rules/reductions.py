@@ -144,6 +144,13 @@ def quantile(x: Tensor, q: Tensor, /, dim: Ints | None, keepdim: bool) -> Tensor
     return Tensor(x.dtype, known(q.shape) + known(reduced(x.shape, dim, keepdim)))
 
 
+@rule("sum_to_size")
+def sum_to_size(x: Tensor, shape: Shape, /) -> Tensor:
+    result = Tensor(None if dtypes.is_integral(x.dtype) and x.dtype != "int64" else x.dtype, shape)
+    result.share_memory(x)
+    return result
+
+
 @rule("trace")
 def trace(x: Tensor, /) -> Tensor:
     return Tensor(accumulated(x.dtype), ())

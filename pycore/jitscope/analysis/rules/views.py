@@ -37,7 +37,7 @@ def reshaped(x: Tensor, shape: Shape | None) -> Tensor:
 
 
 @rule(
-    """alias detach contiguous cpu cuda pin_memory positive resolve_conj resolve_neg conj conj_physical lift_fresh
+    """alias detach contiguous cpu positive resolve_conj resolve_neg conj conj_physical lift_fresh
     requires_grad prim::data""",
     is_view=True,
 )
@@ -242,7 +242,7 @@ def broadcast_tensors(tensors: Tensors, /) -> Tensors:
     return [Tensor(x.dtype, shape, None if shape is None else expanded(x, shape)) for x in tensors]
 
 
-@rule("as_strided as_strided_copy resize sum_to_size", is_view=True)
+@rule("as_strided as_strided_copy resize", is_view=True)
 def with_shape(x: Tensor, shape: Shape, /) -> Tensor:
     return Tensor(x.dtype, checked(shape))
 
