@@ -1,16 +1,29 @@
 /** What the viewer asks its questions of: Python in a worker, or a precompiled snapshot. */
 
-import type { Answer, Failure, Operation, Params } from "./session";
+import type { Answer, Failure, Operation, Overview, Params } from "./session.ts";
 
 export interface Backend {
   /** Whether Python answers. A snapshot cannot take new inputs, and holds no tensor data. */
   readonly isLive: boolean;
-  /** Rejects with a `BackendError`. */
+  readonly hasSource: boolean;
+  /** What is open. */
+  readonly overview: Overview | null;
+  /** Rejects with a `BackendError`, or with the engine's own error. */
   request<K extends Operation>(op: K, params: Params<K>): Promise<Answer<K>>;
+  /** Gives up all pending requests. */
+  cancel(): void;
 }
 
 export class BackendError extends Error {
-  constructor(readonly failure: Failure) {
-    super(failure.message);
+  readonly failure: Failure;
+
+  constructor(failure: Failure | string) {
+    super(typeof failure === "string" ? failure : failure.message);
+    this.failure = typeof failure === "string" ? { kind: "input", message: failure } : failure;
   }
+}
+
+export function failureOf(error: unknown): Failure {
+  if (error instanceof BackendError) return error.failure;
+  return { kind: "input", message: error instanceof Error ? error.message : String(error) };
 }

@@ -1,0 +1,1 @@
+"""A model as the JSON that the page shows."""

@@ -1,0 +1,130 @@
+/** The full page: the start screen or the viewer, with progress and the drop target over them. */
+
+import "../theme/page.css";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { useLasting } from "../panels/hooks.ts";
+import { IconButton, Logo } from "../panels/icons.tsx";
+import { PageControls } from "../panels/toolbar.tsx";
+import { Frame, Workspace } from "../panels/workspace.tsx";
+import type { Activity, Page } from "./page.ts";
+import { About, Choice, StartScreen } from "./start.tsx";
+import type { ThemeSetting } from "./theme.ts";
+
+const chooseFile = () => document.querySelector<HTMLInputElement>("input[type=file]")?.click();
+
+/** Takes a file that is dropped anywhere on the page. Returns whether one is being dragged over it. */
+function useDrop(onFile: (file: File) => void): boolean {
+  const [depth, setDepth] = useState(0);
+  useLayoutEffect(() => {
+    const listeners = new AbortController();
+    const on = (type: "dragenter" | "dragleave" | "dragover" | "drop", react?: (event: DragEvent) => void) => {
+      const listener = (event: DragEvent) => {
+        if (!event.dataTransfer?.types.includes("Files")) return;
+        event.preventDefault();
+        event.stopPropagation();
+        react?.(event);
+      };
+      addEventListener(type, listener, { capture: true, signal: listeners.signal });
+    };
+    on("dragenter", () => setDepth((before) => before + 1));
+    on("dragleave", () => setDepth((before) => Math.max(0, before - 1)));
+    on("dragover");
+    on("drop", (event) => {
+      setDepth(0);
+      const file = event.dataTransfer?.files[0];
+      if (file) onFile(file);
+    });
+    return () => listeners.abort();
+  }, []);
+  return depth > 0;
+}
+
+function Opening({ page, activity }: { page: Page; activity: Extract<Activity, { phase: "busy" }> }) {
+  const status = page.engineStatus.value;
+  const isOwnProgress = status.state !== "starting" || activity.progress.fraction !== undefined;
+  const { message, fraction } = isOwnProgress ? activity.progress : status;
+  if (!useLasting(true, 120) || page.store.shown.value || page.store.contents.value) return null;
+  return (
+    <div class="veil">
+      <div class="card opening" role="status">
+        <strong>Opening {activity.name}</strong>
+        <progress aria-label={message} value={fraction} key={fraction === undefined} />
+        <div class="actions">
+          <span class="muted">{message}…</span>
+          <button type="button" class="button" onClick={() => page.home()}>
+            Cancel
+          </button>
+        </div>
+      </div>
+    </div>
+  );
+}
+
+export function App({ page, setting }: { page: Page; setting: ThemeSetting }) {
+  const { store } = page;
+  const activity = page.activity.value;
+  const isDragging = useDrop((file) => page.openFile(file));
+  const dismiss = () => {
+    page.hostNotice.value = null;
+  };
+  const home = (
+    <button type="button" class="brand" aria-label="jitscope: back to the start" onClick={() => page.home()}>
+      <Logo />
+      <span>jitscope</span>
+    </button>
+  );
+  const leading = (
+    <>
+      {home}
+      <IconButton icon="open" label="Open a file" shortcut="O" onClick={chooseFile} />
+    </>
+  );
+  const share = page.query.value !== null && (
+    <IconButton icon="link" label="Copy a link to this view" onClick={() => store.attempt(page.copyLink())} />
+  );
+  return (
+    <Frame
+      store={store}
+      setting={setting}
+      shortcuts={[{ key: "o", action: "Open a file", run: chooseFile }]}
+      about={<About />}
+    >
+      {page.hostNotice.value && (
+        <aside class="banner" aria-label="Notice">
+          <p>{page.hostNotice.value}</p>
+          <IconButton icon="close" label="Dismiss" onClick={dismiss} />
+        </aside>
+      )}
+      {store.overview.value ? (
+        <Workspace
+          key={page.opened.value}
+          store={store}
+          setting={setting}
+          playground={page.playground.value ?? undefined}
+          leading={leading}
+          trailing={share}
+        />
+      ) : (
+        <>
+          <header class="top-bar plain">
+            {home}
+            <div class="tools">
+              <PageControls store={store} setting={setting} />
+            </div>
+          </header>
+          {activity.phase === "choice" ? (
+            <Choice page={page} {...activity} />
+          ) : (
+            <StartScreen page={page} chooseFile={chooseFile} />
+          )}
+        </>
+      )}
+      {activity.phase === "busy" && <Opening page={page} activity={activity} />}
+      {isDragging && (
+        <div class="veil dropping">
+          <strong>Drop the file to open it</strong>
+        </div>
+      )}
+    </Frame>
+  );
+}

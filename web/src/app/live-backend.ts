@@ -1,0 +1,50 @@
+/** The backend that asks Python. */
+
+import type { Engine, FileSource, MountedFile, Progress, SendOptions } from "../engine/types.ts";
+import { type Backend, BackendError } from "../protocol/backend.ts";
+import type { Answer, Opened, Operation, Overview, Params, Reply } from "../protocol/session.ts";
+
+const AFTER_RESTART: SendOptions = { remember: "open" };
+
+export class LiveBackend implements Backend {
+  readonly isLive = true;
+  readonly hasSource = true;
+  overview: Overview | null = null;
+  private readonly engine: Engine;
+  private file: MountedFile | null = null;
+
+  constructor(engine: Engine) {
+    this.engine = engine;
+  }
+
+  async request<K extends Operation>(op: K, params: Params<K>, options?: SendOptions): Promise<Answer<K>> {
+    const reply = await this.engine.send<Reply<Answer<K>>>({ op, ...params }, options);
+    if ("error" in reply) throw new BackendError(reply.error);
+    return reply.ok;
+  }
+
+  cancel(): void {
+    this.engine.cancel();
+  }
+
+  /** Opens a file. If it holds several models, the answer names them and `openMember` takes the choice. */
+  async open(source: FileSource, onProgress?: (progress: Progress) => void, member?: string): Promise<Opened> {
+    this.file = await this.engine.mount(source, onProgress);
+    onProgress?.({ message: "Reading the file" });
+    return this.openMember(member);
+  }
+
+  async openMember(member?: string): Promise<Opened> {
+    if (!this.file) throw new BackendError("No file is open.");
+    const opened = await this.request("open", { path: this.file.path, name: this.file.name, member }, AFTER_RESTART);
+    this.overview = "overview" in opened ? opened.overview : null;
+    return opened;
+  }
+
+  async compile(text: string): Promise<Overview> {
+    await this.request("compile", { text });
+    // Only a text that compiled may be replayed after a restart. Python does not compile it twice.
+    this.overview = await this.request("compile", { text }, AFTER_RESTART);
+    return this.overview;
+  }
+}

@@ -1,0 +1,278 @@
+/** The state of one viewer, and the actions on it. Panels read its signals, and it drives the drawn graph. */
+
+import { batch, signal } from "@preact/signals";
+import { EngineError } from "../engine/types.ts";
+import { type Backend, BackendError, failureOf } from "../protocol/backend.ts";
+import type { BoxId } from "../protocol/graph.ts";
+import type {
+  Answer,
+  ContentRow,
+  Contents,
+  Drawing,
+  Language,
+  Operation,
+  Overview,
+  Params,
+  ViewKey,
+} from "../protocol/session.ts";
+import { GraphView, type ViewState } from "../render/index.ts";
+import type { Theme } from "./theme.ts";
+
+export type Colouring = "kind" | "parameters" | "flops";
+export type Dock = "modules" | "source";
+
+export type Selection =
+  | { type: "box"; id: BoxId; tensor?: string }
+  | { type: "module"; path: string; tensor?: string }
+  | { type: "item"; row: ContentRow };
+
+export interface SourceLine {
+  language: Language;
+  source: string;
+  line: number;
+}
+
+export interface StoreOptions {
+  /** The viewer sits in somebody's page, whose scrolling it must leave alone. */
+  embedded?: boolean;
+  layoutWorker?: () => Worker;
+}
+
+/** Below this width the panels are sheets under the graph, and one shows at a time. */
+const NARROW = 860;
+/** Below this width there is no room for panels on both sides. */
+const ROOMY = 1180;
+
+export const isCancelled = (error: unknown): boolean => error instanceof EngineError && error.kind === "cancelled";
+
+export class ViewerStore {
+  readonly backend = signal<Backend | null>(null);
+  readonly overview = signal<Overview | null>(null);
+  /** What is on screen. It is set once the picture is, so that no panel's request gets ahead of the picture's. */
+  readonly shown = signal<{ key: ViewKey; drawing: Drawing } | null>(null);
+  /** What a file with no graph holds. */
+  readonly contents = signal<Contents | null>(null);
+  readonly selection = signal<Selection | null>(null);
+  readonly viewState = signal<ViewState | null>(null);
+  /** The line that made the selection, if a line did. */
+  readonly clickedLine = signal<SourceLine | null>(null);
+  readonly colouring = signal<Colouring>("kind");
+  readonly dock = signal<Dock | null>(null);
+  readonly hasInspector = signal(false);
+  readonly isNarrow = signal(false);
+  readonly popup = signal<"functions" | "search" | "save" | "help" | null>(null);
+  readonly pending = signal(0);
+  readonly isLayingOut = signal(false);
+  readonly notice = signal<{ text: string; isError: boolean } | null>(null);
+  /** Changes whenever the same request may get another answer. */
+  readonly revision = signal(0);
+
+  readonly canvas = document.createElement("div");
+  readonly graph: GraphView;
+  private readonly isEmbedded: boolean;
+  private latestDraw = 0;
+  private onAttached: (() => void)[] = [];
+  private width = 0;
+
+  constructor(options: StoreOptions = {}) {
+    this.isEmbedded = options.embedded ?? false;
+    this.canvas.className = "canvas";
+    this.graph = new GraphView(this.canvas, options);
+    this.graph.on("select", (box) => this.selected(box && { type: "box", id: box.id }));
+    this.graph.on("tensor", ({ box, row }) =>
+      this.selected({ type: "box", id: box.id, tensor: row.tensor || row.name }),
+    );
+    this.graph.on("change", (state) => {
+      this.viewState.value = state;
+    });
+    this.graph.on("busy", (isBusy) => {
+      this.isLayingOut.value = isBusy;
+    });
+    this.graph.on("error", (error) => this.report(error));
+  }
+
+  async request<K extends Operation>(op: K, params: Params<K>): Promise<Answer<K>> {
+    const backend = this.backend.peek();
+    if (!backend) throw new BackendError("No file is open.");
+    return this.track(backend.request(op, params));
+  }
+
+  /** Counts work as pending, which lets the user cancel it if it takes long. */
+  async track<T>(work: Promise<T>): Promise<T> {
+    this.pending.value = this.pending.peek() + 1;
+    try {
+      return await work;
+    } finally {
+      this.pending.value = this.pending.peek() - 1;
+    }
+  }
+
+  /** Puts the canvas into the page. */
+  attach(parent: HTMLElement): void {
+    parent.append(this.canvas);
+    for (const resume of this.onAttached.splice(0)) resume();
+  }
+
+  resize(width: number): void {
+    this.width = width;
+    this.isNarrow.value = width < NARROW;
+    if (width < NARROW && this.dock.peek()) this.hasInspector.value = false;
+  }
+
+  setTheme(theme: Theme): void {
+    this.graph.setTheme(theme);
+  }
+
+  close(): void {
+    this.latestDraw++;
+    this.graph.clear();
+    batch(() => {
+      this.backend.value = this.overview.value = this.shown.value = this.contents.value = null;
+      this.selection.value = this.viewState.value = this.clickedLine.value = null;
+      this.popup.value = this.notice.value = null;
+      this.revision.value++;
+    });
+  }
+
+  /** Takes what a backend has open, with the panels that suit it. `draw` then shows a function. */
+  adopt(backend: Backend, overview = backend.overview, dock: Dock = "modules"): void {
+    const hasRoom = !this.isEmbedded && this.width >= ROOMY;
+    batch(() => {
+      this.backend.value = backend;
+      this.overview.value = overview;
+      this.dock.value = dock === "source" || (hasRoom && overview?.entry) ? dock : null;
+      this.hasInspector.value = dock === "source" ? false : !this.isEmbedded && this.width >= NARROW;
+      this.revision.value++;
+    });
+  }
+
+  /** The function that a person means by a name: in full, as the picker labels it, or a method of the model. */
+  async resolve(name: string | undefined): Promise<string | null> {
+    const entry = this.overview.peek()?.entry ?? null;
+    if (!name || name === entry) return entry;
+    const functions = await this.request("functions", {});
+    const found =
+      functions.find((each) => each.name === name) ??
+      functions.find((each) => each.section === "model" && each.name.endsWith(`.${name}`)) ??
+      functions.find((each) => each.name.endsWith(`.${name}`) || each.label === name);
+    if (found) return found.name;
+    const known = functions.slice(0, 8).map((each) => each.label);
+    throw new BackendError(`There is no function named ${name}. There are: ${known.join(", ") || "none"}.`);
+  }
+
+  /** Resolves when the picture is in the page, or a later one has taken its place. */
+  async draw(key: ViewKey, state?: Partial<ViewState>): Promise<void> {
+    const turn = ++this.latestDraw;
+    const drawing = await this.request("draw", { view: key });
+    if (!this.canvas.isConnected) await new Promise<void>((resume) => this.onAttached.push(resume));
+    if (turn !== this.latestDraw) return;
+    await this.graph.show(drawing.graph, (ids) => this.request("groups", { view: key, ids }), state);
+    if (turn !== this.latestDraw) return;
+    const { selected } = this.graph.state;
+    batch(() => {
+      this.shown.value = { key, drawing };
+      this.viewState.value = this.graph.state;
+      this.selection.value = selected !== null && this.graph.box(selected) ? { type: "box", id: selected } : null;
+      this.revision.value++;
+      if (drawing.failure && this.backend.peek()?.hasSource) this.showDock("source");
+    });
+  }
+
+  async showContents(): Promise<void> {
+    const turn = ++this.latestDraw;
+    const contents = await this.request("contents", {});
+    if (turn === this.latestDraw) this.contents.value = contents;
+  }
+
+  showFunction(name: string): void {
+    this.redraw({ function: name, inputs: null });
+  }
+
+  setExact(exact: boolean): void {
+    if (this.backend.peek()?.isLive) this.redraw({ exact });
+  }
+
+  setInputs(inputs: string[] | null): void {
+    this.redraw({ inputs }, this.graph.state);
+  }
+
+  setColouring(colouring: Colouring): void {
+    this.colouring.value = colouring;
+    this.graph.setColouring(colouring);
+  }
+
+  showDock(dock: Dock | null): void {
+    this.dock.value = dock;
+    if (dock && this.width < ROOMY) this.hasInspector.value = false;
+  }
+
+  toggleDock(dock: Dock): void {
+    this.showDock(this.dock.peek() === dock ? null : dock);
+  }
+
+  showInspector(isShown: boolean): void {
+    this.hasInspector.value = isShown;
+    if (isShown && this.isNarrow.peek()) this.dock.value = null;
+  }
+
+  /** Selects from a panel: the graph opens the way to a box. */
+  async select(selection: Selection | null, line: SourceLine | null = null): Promise<void> {
+    this.selected(selection, line);
+    if (selection?.type === "item") return;
+    try {
+      if (selection?.type === "box") await this.graph.reveal(selection.id);
+      else if (selection) await this.revealModule(selection);
+      else this.graph.select(null);
+    } catch (error) {
+      this.report(error);
+    }
+    this.viewState.value = this.graph.state;
+  }
+
+  /** Marks the boxes that a line made and selects one: the first, or the next if the line is clicked again. */
+  async selectLine(line: SourceLine): Promise<void> {
+    const view = this.shown.peek()?.key;
+    if (!view) return;
+    try {
+      const ids = await this.request("boxesAt", { view, ...line });
+      const current = this.selection.peek();
+      const id = ids[(ids.indexOf(current?.type === "box" ? current.id : "") + 1) % ids.length];
+      if (id !== undefined) await this.select({ type: "box", id }, line);
+      this.graph.mark(ids);
+    } catch (error) {
+      this.report(error);
+    }
+  }
+
+  /** Runs an action whose failure costs nothing but itself. */
+  attempt(action: Promise<unknown>): void {
+    action.catch((error) => this.report(error));
+  }
+
+  report(error: unknown): void {
+    if (!isCancelled(error)) this.notice.value = { text: failureOf(error).message, isError: true };
+  }
+
+  private async revealModule(selection: Extract<Selection, { type: "module" }>): Promise<void> {
+    const view = this.shown.peek()?.key;
+    const box = view && (await this.request("module", { view, path: selection.path })).box;
+    if (this.selection.peek() !== selection) return;
+    if (box?.isOwn && !selection.tensor) this.selection.value = { type: "box", id: box.id };
+    if (box) await this.graph.reveal(box.id);
+    else this.graph.select(null);
+  }
+
+  private redraw(change: Partial<ViewKey>, state?: Partial<ViewState>): void {
+    const key = this.shown.peek()?.key;
+    if (key) this.attempt(this.draw({ ...key, ...change }, state));
+  }
+
+  private selected(selection: Selection | null, line: SourceLine | null = null): void {
+    if (this.clickedLine.peek() && !line) this.graph.mark([]);
+    batch(() => {
+      this.selection.value = selection;
+      this.clickedLine.value = line;
+      if (selection && (this.width >= ROOMY || !this.dock.peek())) this.showInspector(true);
+    });
+  }
+}

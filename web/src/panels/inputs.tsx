@@ -1,0 +1,67 @@
+/** The form that takes a function's inputs, made from its signature. */
+
+import { useId, useLayoutEffect, useState } from "preact/hooks";
+import type { ViewerStore } from "../app/store.ts";
+import type { Drawing } from "../protocol/session.ts";
+import { Callout, Message } from "./messages.tsx";
+import { Facts } from "./sections.tsx";
+
+export function InputsForm({ store, drawing }: { store: ViewerStore; drawing: Drawing }) {
+  const id = useId();
+  const { parameters, rejection } = drawing;
+  const applied = parameters.map((parameter) => parameter.text);
+  const [texts, setTexts] = useState(applied);
+  useLayoutEffect(() => setTexts(applied), [JSON.stringify(parameters)]);
+
+  if (!store.backend.value?.isLive) {
+    return <Facts facts={parameters.map(({ name, type, text }) => [name, text || type])} />;
+  }
+  const submit = (event: Event) => {
+    event.preventDefault();
+    // A field left as its placeholder shows it means the default, where there is one.
+    store.setInputs(parameters.map((parameter, index) => texts[index]?.trim() || parameter.default || ""));
+  };
+  return (
+    <form class="inputs" onSubmit={submit}>
+      {parameters.map((parameter, index) => (
+        <label key={parameter.name}>
+          <span>
+            {parameter.name} <small>{parameter.type}</small>
+          </span>
+          <input
+            type="text"
+            autocomplete="off"
+            autocapitalize="off"
+            spellcheck={false}
+            name={parameter.name}
+            value={texts[index] ?? ""}
+            placeholder={parameter.default ?? (parameter.example ? `such as ${parameter.example}` : "unknown")}
+            aria-invalid={rejection?.parameter === index}
+            aria-describedby={`${id}-hint`}
+            onInput={({ currentTarget }) =>
+              setTexts(parameters.map((_, at) => (at === index ? currentTarget.value : (texts[at] ?? ""))))
+            }
+          />
+        </label>
+      ))}
+      <div class="actions">
+        <p class="muted" id={`${id}-hint`}>
+          Write <code>?</code> for a size that varies.
+        </p>
+        {store.shown.value?.key.inputs && (
+          <button type="button" class="button" onClick={() => store.setInputs(null)}>
+            Reset
+          </button>
+        )}
+        <button type="submit" class="button primary">
+          Apply
+        </button>
+      </div>
+      {rejection && (
+        <Callout tone="danger">
+          <Message text={rejection.message} />
+        </Callout>
+      )}
+    </form>
+  );
+}

@@ -1,0 +1,59 @@
+/** The viewer's keyboard shortcuts. One table both runs them and lists them. */
+
+import type { Colouring, ViewerStore } from "../app/store.ts";
+import type { ThemeSetting } from "../app/theme.ts";
+
+export interface Shortcut {
+  key: string;
+  action: string;
+  run(): void;
+}
+
+const NEXT_COLOURING: Record<Colouring, Colouring> = { kind: "parameters", parameters: "flops", flops: "kind" };
+
+export function viewerShortcuts(store: ViewerStore, setting: ThemeSetting): Shortcut[] {
+  const popup = (name: "functions" | "help") => () => {
+    store.popup.value = name;
+  };
+  const whenDrawn = (run: () => void) => () => store.shown.value && run();
+  return [
+    { key: "/", action: "Search", run: () => document.querySelector<HTMLElement>(".jitscope [data-search]")?.focus() },
+    { key: "p", action: "Pick a method or function", run: whenDrawn(popup("functions")) },
+    { key: "g", action: "Go to the graph", run: () => store.canvas.querySelector<HTMLElement>("[tabindex]")?.focus() },
+    { key: "m", action: "Show or hide the modules", run: whenDrawn(() => store.toggleDock("modules")) },
+    { key: "s", action: "Show or hide the source", run: whenDrawn(() => store.toggleDock("source")) },
+    { key: "i", action: "Show or hide the inspector", run: () => store.showInspector(!store.hasInspector.value) },
+    {
+      key: "x",
+      action: "Switch between simplified and exact",
+      run: () => store.setExact(!store.shown.value?.key.exact),
+    },
+    {
+      key: "c",
+      action: "Colour by kind, parameters or FLOPs",
+      run: () => store.setColouring(NEXT_COLOURING[store.colouring.value]),
+    },
+    { key: "]", action: "Open all groups", run: whenDrawn(() => store.attempt(store.graph.openAll())) },
+    { key: "[", action: "Close all groups", run: whenDrawn(() => store.attempt(store.graph.closeAll())) },
+    { key: "t", action: "Switch between light and dark", run: () => setting.toggle() },
+    { key: "?", action: "List the shortcuts", run: popup("help") },
+  ];
+}
+
+/** Runs the shortcut for a key, unless the key is being typed into something or was handled already. */
+export function runShortcut(event: KeyboardEvent, store: ViewerStore, shortcuts: Shortcut[]): void {
+  const target = event.composedPath()[0];
+  const isTyping =
+    target instanceof HTMLElement && (target.isContentEditable || target.matches("input, select, textarea"));
+  // Some keyboards need AltGr, which reports as Ctrl and Alt, for brackets.
+  const isModified = event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"));
+  if (event.defaultPrevented || isTyping || isModified || store.popup.value === "help") return;
+  if (event.key === "Escape") {
+    if (store.popup.value) store.popup.value = null;
+    else store.select(null);
+  }
+  const shortcut = shortcuts.find(({ key }) => key === event.key.toLowerCase());
+  if (!shortcut) return;
+  event.preventDefault();
+  shortcut.run();
+}

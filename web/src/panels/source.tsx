@@ -1,0 +1,176 @@
+/** The source pane: the original Python, the saved TorchScript and the IR, marked where the selection comes from. */
+
+import type { Signal } from "@preact/signals";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { SourceLine, ViewerStore } from "../app/store.ts";
+import type { CallStep, Failure, Language, Range } from "../protocol/session.ts";
+import type { Editor, EditorDocument } from "./editor.ts";
+import { baseName } from "./format.ts";
+import { useAnswer } from "./hooks.ts";
+import { Failed, Waiting } from "./messages.tsx";
+
+/** A text that the user types, in place of a file's Python. */
+export interface Playground {
+  text: Signal<string>;
+  failure: Signal<Failure | null>;
+  edit(text: string): void;
+}
+
+const LANGUAGES: Record<Language, string> = { python: "Python", saved: "TorchScript", ir: "IR" };
+
+interface CodeViewProps {
+  /** A new document is shown only when this changes, so that typing is not undone. */
+  identity: string;
+  document: EditorDocument;
+  mark?: Range;
+  shouldScroll: boolean;
+  failure?: Failure;
+  onLine(line: number): void;
+}
+
+function CodeView(props: CodeViewProps) {
+  const { identity, mark, failure } = props;
+  const host = useRef<HTMLDivElement>(null);
+  const latest = useRef(props);
+  latest.current = props;
+  const [editor, setEditor] = useState<Editor>();
+  const [isMissing, setMissing] = useState(false);
+
+  useEffect(() => {
+    let made: Editor | undefined;
+    import("./editor.ts").then(
+      ({ Editor }) => {
+        made = host.current ? new Editor(host.current, (line) => latest.current.onLine(line)) : undefined;
+        setEditor(made);
+      },
+      () => setMissing(true),
+    );
+    return () => made?.destroy();
+  }, []);
+  useLayoutEffect(() => editor?.show(props.document), [editor, identity]);
+  useLayoutEffect(() => editor?.mark(mark, props.shouldScroll), [editor, identity, JSON.stringify(mark)]);
+  useLayoutEffect(() => {
+    const range = failure?.place?.range;
+    editor?.showError(range && { message: failure.message, range });
+    if (range && !props.document.onEdit) editor?.scrollTo(range);
+  }, [editor, identity, failure]);
+
+  if (isMissing) return <p class="muted empty">The editor could not be downloaded. Check the connection and reload.</p>;
+  return <div class="editor" ref={host} />;
+}
+
+function passesThrough(step: CallStep, { language, source, line }: SourceLine): boolean {
+  const place = step[language];
+  return place?.source.key === source && !!place.range && place.range.line <= line && line <= place.range.endLine;
+}
+
+function CallChain({ steps, current, choose }: { steps: CallStep[]; current: number; choose(index: number): void }) {
+  const own = steps.findIndex((step) => step.file && !step.isLibrary);
+  return (
+    <ol class="chain" aria-label="Call chain, innermost first">
+      {steps.map((step, index) => (
+        <li key={index}>
+          <button type="button" aria-current={index === current} title={step.file} onClick={() => choose(index)}>
+            <span class="name">{step.function}</span>
+            {index === own && own > 0 && <span class="tag own">your code</span>}
+            <span class="muted">{step.file && `${baseName(step.file)}:${step.line}`}</span>
+          </button>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function whyAbsent(language: Language, step: CallStep | undefined): string {
+  if (language !== "python" || !step) return `There is no ${LANGUAGES[language]} for this.`;
+  if (!step.file) return "The file does not record the Python that this was made from.";
+  return `This comes from ${step.file}, line ${step.line}. The file records that place, but not its text.`;
+}
+
+export function SourcePane({ store, playground }: { store: ViewerStore; playground?: Playground }) {
+  const shown = store.shown.value;
+  const selection = store.selection.value;
+  const clicked = store.clickedLine.value;
+  const id = selection?.type === "box" ? selection.id : "";
+  const located = useAnswer(store, "locate", shown && { view: shown.key, id });
+  const steps = located.value ?? [];
+  const [chosenLanguage, setLanguage] = useState<Language>();
+  const [chosenStep, setStep] = useState<{ steps: CallStep[]; index: number }>();
+  useLayoutEffect(() => {
+    if (clicked) setLanguage(clicked.language);
+    setStep(undefined);
+  }, [clicked]);
+
+  const clickedStep = clicked ? steps.findIndex((each) => passesThrough(each, clicked)) : -1;
+  const index = chosenStep?.steps === steps ? chosenStep.index : Math.max(0, clickedStep);
+  const step = steps[index];
+  const broken = playground ? undefined : shown?.drawing.failure;
+  const hasSaved = !playground && (steps.some((each) => each.saved) || broken);
+  const languages = (["python", "saved", "ir"] as const).filter((each) => each !== "saved" || hasSaved);
+  const fallback = playground ? "python" : broken ? "saved" : (languages.find((each) => step?.[each]) ?? "python");
+  const language = languages.find((each) => each === chosenLanguage) ?? fallback;
+  const place = (language === "saved" && !id && broken?.place) || step?.[language];
+  const isEditing = playground !== undefined && language === "python";
+  const failure = playground ? playground.failure.value : broken;
+
+  const onLine = (line: number) => place && store.selectLine({ language, source: place.source.key, line });
+  const body = () => {
+    if (isEditing) {
+      const document = {
+        text: playground.text.peek(),
+        firstLine: 1,
+        language,
+        label: "Playground",
+        onEdit: playground.edit,
+      };
+      const mark = id && !failure ? place?.range : undefined;
+      return (
+        <CodeView
+          identity="playground"
+          {...{ document, mark, onLine }}
+          shouldScroll={!!id && !clicked}
+          failure={failure ?? undefined}
+        />
+      );
+    }
+    if (located.failure) return <Failed failure={located.failure} />;
+    if (!place)
+      return located.value ? <p class="muted empty">{whyAbsent(language, step)}</p> : <Waiting>Reading…</Waiting>;
+    return (
+      <CodeView
+        key="reading"
+        identity={`${language} ${place.source.key}`}
+        document={{ ...place.source, language, label: `${LANGUAGES[language]} source` }}
+        mark={place === failure?.place ? undefined : place.range}
+        shouldScroll={clickedStep !== index}
+        failure={failure?.place?.source.key === place.source.key ? failure : undefined}
+        onLine={onLine}
+      />
+    );
+  };
+  return (
+    <>
+      <div class="source-head">
+        <fieldset class="segments" aria-label="Language">
+          {languages.map((each) => (
+            <button key={each} type="button" aria-pressed={each === language} onClick={() => setLanguage(each)}>
+              {LANGUAGES[each]}
+            </button>
+          ))}
+        </fieldset>
+        <span class="muted file" title={place?.source.name}>
+          {isEditing ? "The graph follows as you type" : place && baseName(place.source.name)}
+        </span>
+      </div>
+      {body()}
+      {failure && (
+        <div class="source-error">
+          <Failed failure={failure} />
+        </div>
+      )}
+      {!failure && steps.length > 1 && (
+        <CallChain steps={steps} current={index} choose={(chosen) => setStep({ steps, index: chosen })} />
+      )}
+    </>
+  );
+}

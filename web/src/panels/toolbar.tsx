@@ -1,0 +1,158 @@
+/** The controls of the picture. */
+
+import { useRef } from "preact/hooks";
+import { download } from "../app/bytes.ts";
+import { toPng } from "../app/png.ts";
+import type { Colouring, ViewerStore } from "../app/store.ts";
+import type { ThemeSetting } from "../app/theme.ts";
+import { useDismiss } from "./hooks.ts";
+import { IconButton } from "./icons.tsx";
+
+const ZOOM_STEP = 1.3;
+
+export function DrawingControls({ store }: { store: ViewerStore }) {
+  const isExact = store.shown.value?.key.exact ?? false;
+  return (
+    <div class="drawing-controls">
+      {store.backend.value?.isLive && (
+        <fieldset class="segments" aria-label="Level of detail">
+          <button
+            type="button"
+            aria-pressed={!isExact}
+            title="What the model computes (X)"
+            onClick={() => store.setExact(false)}
+          >
+            Simplified
+          </button>
+          <button
+            type="button"
+            aria-pressed={isExact}
+            title="Every node of the IR (X)"
+            onClick={() => store.setExact(true)}
+          >
+            Exact
+          </button>
+        </fieldset>
+      )}
+      <select
+        class="button"
+        aria-label="Colour by"
+        title="Colour by (C)"
+        value={store.colouring.value}
+        onChange={(event) => store.setColouring(event.currentTarget.value as Colouring)}
+      >
+        <option value="kind">Colour: kind</option>
+        <option value="parameters">Colour: parameters</option>
+        <option value="flops">Colour: FLOPs</option>
+      </select>
+    </div>
+  );
+}
+
+export function CameraControls({ store }: { store: ViewerStore }) {
+  const { graph } = store;
+  return (
+    <div class="camera">
+      <div class="cluster">
+        <IconButton icon="expand" label="Open all groups" shortcut="]" onClick={() => store.attempt(graph.openAll())} />
+        <IconButton
+          icon="collapse"
+          label="Close all groups"
+          shortcut="["
+          onClick={() => store.attempt(graph.closeAll())}
+        />
+      </div>
+      <div class="cluster">
+        <IconButton icon="plus" label="Zoom in" class="zoom" onClick={() => graph.zoomBy(ZOOM_STEP)} />
+        <IconButton icon="minus" label="Zoom out" class="zoom" onClick={() => graph.zoomBy(1 / ZOOM_STEP)} />
+        <IconButton icon="fit" label="Fit the whole graph" onClick={() => graph.fit()} />
+      </div>
+    </div>
+  );
+}
+
+export function SaveMenu({ store }: { store: ViewerStore }) {
+  const root = useRef<HTMLDivElement>(null);
+  const isOpen = store.popup.value === "save";
+  const setOpen = (open: boolean) => {
+    if (open || store.popup.peek() === "save") store.popup.value = open ? "save" : null;
+  };
+  useDismiss(root, isOpen, () => setOpen(false));
+  const save = async (format: "svg" | "png") => {
+    setOpen(false);
+    store.notice.value = { text: "Saving the picture…", isError: false };
+    const svg = await store.graph.toSvg({});
+    const blob = format === "png" ? await toPng(svg) : new Blob([svg.text], { type: "image/svg+xml" });
+    download(blob, `${store.overview.value?.name.replace(/\.\w+$/, "") || "graph"}.${format}`);
+    store.notice.value = null;
+  };
+  return (
+    <div class="menu" ref={root}>
+      <IconButton icon="save" label="Save the picture" isPressed={isOpen} onClick={() => setOpen(!isOpen)} />
+      {isOpen && (
+        <div class="popover">
+          <button type="button" onClick={() => store.attempt(save("svg"))}>
+            Save as SVG
+          </button>
+          <button type="button" onClick={() => store.attempt(save("png"))}>
+            Save as PNG
+          </button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+export function PanelToggles({ store }: { store: ViewerStore }) {
+  const dock = store.dock.value;
+  const hasGraph = store.overview.value?.entry !== null;
+  const isInspecting = store.hasInspector.value;
+  return (
+    <nav class="toggles" aria-label="Panels">
+      {hasGraph && (
+        <IconButton
+          icon="modules"
+          label="Modules"
+          shortcut="M"
+          isPressed={dock === "modules"}
+          onClick={() => store.toggleDock("modules")}
+        >
+          Modules
+        </IconButton>
+      )}
+      {hasGraph && store.backend.value?.hasSource && (
+        <IconButton
+          icon="source"
+          label="Source"
+          shortcut="S"
+          isPressed={dock === "source"}
+          onClick={() => store.toggleDock("source")}
+        >
+          Source
+        </IconButton>
+      )}
+      <IconButton
+        icon="inspector"
+        label="Inspector"
+        shortcut="I"
+        isPressed={isInspecting}
+        onClick={() => store.showInspector(!isInspecting)}
+      >
+        Inspector
+      </IconButton>
+    </nav>
+  );
+}
+
+export function PageControls({ store, setting }: { store: ViewerStore; setting: ThemeSetting }) {
+  const other = setting.theme.value === "dark" ? "light" : "dark";
+  const help = () => {
+    store.popup.value = "help";
+  };
+  return (
+    <>
+      <IconButton icon={other} label={`Switch to the ${other} theme`} shortcut="T" onClick={() => setting.toggle()} />
+      <IconButton icon="help" label="Keyboard shortcuts" shortcut="?" class="wide-only" onClick={help} />
+    </>
+  );
+}
