@@ -31,6 +31,9 @@ JSON_VALUES: Final = 8_000_000
 NAME_BYTES: Final = 64 * MIB
 """All the dotted names of a state dict together."""
 SUBGRAPH_DEPTH: Final = 32
+MODULE_DEPTH: Final = 100
+"""Of an exported program."""
+EXPORTED_NODES: Final = 1_000_000
 
 TENSOR_RANK: Final = 64
 REPEATED_VALUES: Final = 10_000_000

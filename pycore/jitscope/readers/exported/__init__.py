@@ -1,0 +1,1 @@
+"""`torch.export` programs (.pt2), read into the same IR as TorchScript."""

@@ -1,0 +1,129 @@
+"""Opens a .pt2 archive as a model: a tree of modules with their weights, and one function."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from jitscope import limits
+from jitscope.containers.guard import expect, reading
+from jitscope.containers.json_text import parse_json
+from jitscope.containers.tensors import Tensor
+from jitscope.containers.zip import Folder
+from jitscope.diagnostics import Error
+from jitscope.ir import types as t
+from jitscope.ir.values import Instance
+from jitscope.readers.exported import schema
+from jitscope.readers.exported.files import State, program_name, shape_only
+from jitscope.readers.exported.function import ExportedFunction, Recorded
+from jitscope.readers.exported.graphs import GraphBuilder
+from jitscope.readers.exported.metadata import module_stack
+from jitscope.readers.exported.schema import Json
+from jitscope.readers.model import Model
+from jitscope.readers.risks import imports_warning
+
+_NEWEST_SCHEMA = 8
+_COMPILED = {"data/aotinductor/": "AOTInductor", "data/executorch/": "ExecuTorch", "data/mtia": "MTIA"}
+
+
+def read_package(folder: Folder, model: str) -> Model:
+    name = program_name(folder, model)
+    if name not in folder:
+        compiled = [maker for prefix, maker in _COMPILED.items() if folder.within(prefix).names()]
+        if compiled:
+            raise Error(
+                f"this .pt2 package holds only compiled code ({compiled[0]}), and no graph. "
+                "Save the program that it was compiled from with torch.export.save, and open that"
+            )
+        raise Error("this .pt2 package is incomplete: it has no program under models/")
+    with reading(name):
+        return ExportedModel(folder, model, name)
+
+
+class ExportedModel(Model):
+    def __init__(self, folder: Folder, model: str, record: str) -> None:
+        program = parse_json(folder.read(record), record)
+        version = program["schema_version"]
+        major = expect(version["major"] if isinstance(version, dict) else version, int)
+        minor = f".{expect(version['minor'], int)}" if isinstance(version, dict) else ""
+        super().__init__(f"torch.export (schema {major}{minor})")
+        if major > _NEWEST_SCHEMA:
+            self.warnings.append(f"schema {major} is newer than jitscope knows: it is read as schema {_NEWEST_SCHEMA}")
+        self._record = record
+        self._module = program["graph_module"]
+        self._tree = _ModuleTree(self._module)
+        self.root = self._tree.root
+        state = State(folder, model)
+        self._weights = state.read("weights")
+        self._place_state({**state.read("constants"), **self._weights})
+        if warning := imports_warning(state.globals):
+            self.warnings.append(warning)
+        self._function = self.root.type.members.methods["forward"] = ExportedFunction(self.root.type, self._build)
+        self.functions = {self._function.qualified_name: self._function}
+        extra = folder.within("extra/" if record.startswith("models/") else "extra_files/")
+        self.extra_files = {name: partial(extra.read, name) for name in extra.names()}
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {name: value for name, value in self._weights.items() if isinstance(value, Tensor)}
+
+    def example_inputs(self, method: str) -> list[object] | None:
+        return list(self._function.recorded.examples) if method == "forward" else None
+
+    def _build(self) -> Recorded:
+        with reading(self._record):
+            return GraphBuilder(self._module, self._tree.root.type, self.warnings.append).build()
+
+    def _place_state(self, saved: dict[str, object]) -> None:
+        graph, lacking = self._module["graph"], []
+        for argument, (role, path) in zip(graph["inputs"], schema.input_specs(self._module), strict=True):
+            if role == "custom_obj":
+                saved.pop(path, None)
+                native = t.ClassType(expect(schema.union(argument)[1]["class_fqn"], str), is_native=True)
+                self._tree.place(path, Instance(native, {}), native, role)
+            elif role in ("parameter", "buffer", "tensor_constant"):
+                value = saved.pop(path, None)
+                if not isinstance(value, Tensor):
+                    value = shape_only(graph["tensor_values"][schema.union(argument)[1]["name"]])
+                    lacking.append(path)
+                self._tree.place(path, value, t.TENSOR, role)
+        for path, value in saved.items():
+            if isinstance(value, Tensor) and path in self._weights:
+                self._tree.place(path, value, t.TENSOR, "parameter" if value.is_parameter else "buffer")
+        if lacking:
+            self.warnings.append(f"the values of {len(lacking):,} weights cannot be read, such as {lacking[0]}")
+
+
+class _ModuleTree:
+    """The file names modules only in its nodes' stacks and in its weights' paths."""
+
+    def __init__(self, module: Json) -> None:
+        stacks = {
+            (node.get("metadata") or {}).get("nn_module_stack", ""): None
+            for graph in schema.all_graphs(module["graph"])
+            for node in graph["nodes"]
+        }
+        self._classes = {call.path: call.class_name for stack in stacks for call in module_stack(stack)}
+        self.root = self._new("")
+        self._modules = {"": self.root}
+        for path in [*[entry["fqn"] for entry in module.get("module_call_graph", [])], *self._classes]:
+            self._find(path)
+
+    def place(self, path: str, value: object, type_: t.Type, role: str) -> None:
+        parent, _, name = path.rpartition(".")
+        owner = self._find(parent)
+        if name in owner.attributes:
+            return
+        owner.attributes[name], owner.type.members.attributes[name] = value, type_
+        if role in ("parameter", "buffer"):
+            (owner.type.members.parameters if role == "parameter" else owner.type.members.buffers).append(name)
+
+    def _new(self, path: str) -> Instance:
+        return Instance(t.ClassType(self._classes.get(path) or "torch.nn.Module", is_module=True), {})
+
+    def _find(self, path: str) -> Instance:
+        if path not in self._modules:
+            if path.count(".") >= limits.MODULE_DEPTH:
+                raise Error(f"modules are nested deeper than the limit of {limits.MODULE_DEPTH}")
+            module = self._new(path)
+            self.place(path, module, module.type, "module")
+            self._modules[path] = module
+        return self._modules[path]

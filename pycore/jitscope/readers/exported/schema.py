@@ -1,0 +1,123 @@
+"""The vocabulary of the JSON that `torch.export.save` writes, across its versions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from jitscope.containers import dtypes
+from jitscope.containers.guard import expect
+from jitscope.ir.values import TensorSpec
+from jitscope.readers.exported.symbols import expression_text
+
+Json = Any
+
+_DTYPES = {
+    **{number + 1: dtype.name for number, dtype in enumerate(dtypes.BY_NUMBER[:12])},
+    13: "bfloat16",
+    28: "uint16",
+    29: "float8_e4m3fn",
+    30: "float8_e5m2",
+    31: "float8_e4m3fnuz",
+    32: "float8_e5m2fnuz",
+    33: "float8_e8m0fnu",
+    34: "uint32",
+    35: "uint64",
+}
+_DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(dtypes.BY_NUMBER)}
+
+OPERATOR_ENUMS = {
+    "as_scalar_type": {number: _DTYPE_NUMBERS[name] for number, name in _DTYPES.items()},
+    "as_layout": {7: 0, 1: 1, 2: 2, 6: 3, 3: 4, 4: 5, 5: 6},
+    "as_memory_format": {1: 0, 4: 1, 2: 2, 3: 3},
+}
+"""From the file's numbering to the one that operators take."""
+
+
+def union(value: Json) -> tuple[str, Json]:
+    """Which member a union holds, and its content.
+
+    PyTorch 2.1 writes every member, the unused ones as null; 2.2 writes `$type` and `$value`; later ones write one.
+    """
+    if len(value) == 1:
+        (member,) = value.items()
+    elif "$type" in value:
+        member = value["$type"], value["$value"]
+    else:
+        (member,) = [pair for pair in value.items() if pair[1] is not None]
+    return expect(member[0], str), member[1]
+
+
+def dtype_name(number: int) -> str:
+    return _DTYPES.get(number) or f"dtype{expect(number, int)}"
+
+
+def size(value: Json) -> int | str:
+    kind, content = union(value)
+    return expression_text(expect(content["expr_str"], str)) if kind == "as_expr" else expect(content, int)
+
+
+def tensor_spec(meta: Json) -> TensorSpec:
+    meta = meta.get("meta", meta)
+    return TensorSpec(dtype_name(meta["dtype"]), tuple([size(item) for item in meta["sizes"]]))
+
+
+def device_name(device: Json) -> str:
+    index = device.get("index")
+    return expect(device["type"], str) + ("" if index is None else f":{expect(index, int)}")
+
+
+def input_specs(module: Json) -> list[tuple[str, str]]:
+    """For each input of the graph, its role and, if it is state, its dotted name."""
+    signature, inputs = module["signature"], module["graph"]["inputs"]
+    if "input_specs" not in signature:  # PyTorch 2.1
+        roles = {name: ("parameter", path) for name, path in signature["inputs_to_parameters"].items()}
+        roles |= {name: ("buffer", path) for name, path in signature["inputs_to_buffers"].items()}
+        return [roles.get(_tensor_name(argument), ("user_input", "")) for argument in inputs]
+    specs = []
+    for spec in signature["input_specs"]:
+        role, content = union(spec)
+        name = expect(content.get(f"{role}_name", ""), str)
+        specs.append((role, name) if role != "constant_input" else ("constant_input", expect(content["name"], str)))
+    return specs
+
+
+def output_specs(module: Json) -> list[tuple[str, str]]:
+    """For each output of the graph, its role and the state or input that it updates, if any."""
+    signature, outputs = module["signature"], module["graph"]["outputs"]
+    if "output_specs" not in signature:
+        roles = {name: ("buffer_mutation", path) for name, path in signature["buffers_to_mutate"].items()}
+        # A buffer's new value may be returned as well, and then comes twice.
+        return [roles.pop(_tensor_name(argument), ("user_output", "")) for argument in outputs]
+    return [
+        (role, expect(content.get(role.replace("_mutation", "_name"), ""), str))
+        for role, content in [union(spec) for spec in signature["output_specs"]]
+    ]
+
+
+def _tensor_name(argument: Json) -> str:
+    kind, content = union(argument)
+    return expect(content["name"], str) if kind == "as_tensor" else ""
+
+
+def subgraphs(node: Json) -> list[Json]:
+    return [content["graph"] for kind, content in [union(i["arg"]) for i in node["inputs"]] if kind == "as_graph"]
+
+
+def all_graphs(graph: Json) -> list[Json]:
+    graphs = [graph]
+    for each in graphs:
+        for node in each["nodes"]:
+            if not node["target"].startswith("torch.ops.aten."):
+                graphs += subgraphs(node)
+    return graphs
+
+
+def operator_name(target: str) -> tuple[str, str]:
+    """The node's kind and overload. Python's own functions, which work on symbolic numbers, are in `sym`."""
+    parts = target.split(".")
+    if parts[:2] == ["torch", "ops"] and len(parts) > 3:
+        overload = ".".join(parts[4:])
+        return f"{parts[2]}::{parts[3]}", "" if overload == "default" else overload
+    if (len(parts) > 1 and parts[0] in ("_operator", "math")) or (parts[0] == "torch" and "sym_" in parts[-1][:5]):
+        return f"sym::{parts[-1].strip('_').removeprefix('sym_')}", ""
+    return f"python::{target}", ""

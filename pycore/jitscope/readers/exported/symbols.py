@@ -1,0 +1,73 @@
+"""Turns a symbolic size as SymPy records it, `Mul(Integer(2), Symbol('s0', integer=True))`, into `2*s0`."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+_TOKEN = re.compile(
+    r"(?P<call>\w+)\(|(?P<skip>\w+=\w+|[, ])|'(?P<text>[\w.+-]*)'|(?P<word>-?[\w.]+)|(?P<end>\))|.", re.S
+)
+_LONGEST = 20_000
+_ATOM, _POWER, _PRODUCT, _SUM, _COMPARISON = range(5)
+_INFIX = {
+    "Add": (" + ", _SUM),
+    "Mul": ("*", _PRODUCT),
+    **dict.fromkeys(("FloorDiv", "CleanDiv"), ("//", _PRODUCT)),
+    **dict.fromkeys(("Rational", "IntTrueDiv", "FloatTrueDiv", "TrueDiv"), ("/", _PRODUCT)),
+    **dict.fromkeys(("Mod", "PythonMod"), (" % ", _PRODUCT)),
+    **dict.fromkeys(("Pow", "PowByNatural", "FloatPow"), ("**", _POWER)),
+    "Equality": (" == ", _COMPARISON),
+    "Unequality": (" != ", _COMPARISON),
+    "GreaterThan": (" >= ", _COMPARISON),
+    "LessThan": (" <= ", _COMPARISON),
+    "StrictGreaterThan": (" > ", _COMPARISON),
+    "StrictLessThan": (" < ", _COMPARISON),
+}
+_FUNCTIONS = {"Max": "max", "Min": "min", "Abs": "abs", "TruncToInt": "int", "ToFloat": "float"}
+_FUNCTIONS |= {"FloorToInt": "floor", "CeilToInt": "ceil", "ceiling": "ceil"}
+
+_Term = tuple[str, int]
+"""Text, and how loosely it binds."""
+
+
+@lru_cache(maxsize=1024)
+def expression_text(recorded: str) -> int | str:
+    """Older files hold readable text already. That, and anything else not understood, is kept."""
+    if len(recorded) > _LONGEST:
+        return recorded[:200] + "…"
+    calls: list[tuple[str, list[_Term]]] = [("", [])]
+    for token in _TOKEN.finditer(recorded):
+        if token.lastgroup == "call":
+            calls.append((token["call"], []))
+        elif token.lastgroup in ("text", "word"):
+            calls[-1][1].append((token[token.lastgroup], _ATOM))
+        elif token.lastgroup == "end" and len(calls) > 1:
+            term = _apply(*calls.pop())
+            calls[-1][1].append(term)
+        elif token.lastgroup != "skip":
+            return recorded
+    if len(calls) > 1 or len(calls[0][1]) != 1:
+        return recorded
+    text = calls[0][1][0][0]
+    return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else text
+
+
+def _apply(name: str, terms: list[_Term]) -> _Term:
+    if name in ("Symbol", "Integer", "Float", "Identity") and terms:
+        return terms[0]
+    if name not in _INFIX or len(terms) < 2:
+        return f"{_FUNCTIONS.get(name, name)}({', '.join([text for text, _ in terms])})", _ATOM
+    sign, level = _INFIX[name]
+    parts = [f"({text})" if inner >= level and (inner, level) != (_SUM, _SUM) else text for text, inner in terms]
+    if name == "Mul" and parts[0] == "-1":
+        return "-" + sign.join(parts[1:]), level
+    return sign.join(parts).replace(" + -", " - "), level
+
+
+def is_plain(recorded: str) -> bool:
+    """PyTorch reads these texts with `eval`. False unless this one is only arithmetic and calls of SymPy's classes."""
+    bare = re.sub(r"\b(Symbol|Float)\('[\w.+-]*'|\b\d+\.\d*", "(", recorded)
+    if not re.fullmatch(r"[A-Za-z0-9_ ,()=<>!&|~%*/+-]*", bare) or "__" in bare:
+        return False
+    return all([name[0].isupper() or name in ("floor", "ceiling", "sqrt") for name in re.findall(r"\b(\w+) *\(", bare)])
