@@ -92,7 +92,7 @@ class Step:
 class Operator(Step):
     """An operator, a change to a list or a dict, a `prim::Print`, a `prim::RaiseException`, or an opaque call."""
 
-    __slots__ = ("has_effect", "kind", "operands")
+    __slots__ = ("error", "has_effect", "kind", "operands")
 
     def __init__(self, node: Node, activation: Activation, kind: str, operands: list[Operand]) -> None:
         super().__init__(node, activation)
@@ -100,6 +100,8 @@ class Operator(Step):
         self.operands = operands
         self.has_effect = False
         """It changes something in place, so it stays even if nothing reads its outputs."""
+        self.error = ""
+        """Why it raises, if it always does."""
 
     @property
     def arguments(self) -> list[Argument]:

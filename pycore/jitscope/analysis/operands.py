@@ -33,7 +33,7 @@ class Wire:
         self.tensor = tensor
         """What is known, if this is a tensor."""
         self.contents = ""
-        """What is known, if this is a container: `[float32[1,4], float32[1,8]]`."""
+        """What is known, if this is a container (`[3 x float32[1,4]]`) or has symbolic sizes (`float32[s0,4]`)."""
 
     def __str__(self) -> str:
         return self.name or "value"
@@ -44,7 +44,7 @@ class Wire:
     @property
     def label(self) -> str:
         """`float32[1,3,?,?]`, or the type where no more is known."""
-        return str(self.tensor) if self.tensor is not None else self.contents or self.type.annotation
+        return self.contents or (self.type.annotation if self.tensor is None else str(self.tensor))
 
 
 class Constant:
