@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -20,11 +21,11 @@ class SiteHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self.folder = tempfile.TemporaryDirectory()
         try:
-            if version == "editable":
-                build(PACKAGE / "_web")
-            else:
+            if version != "editable":
                 build(Path(self.folder.name))
                 build_data["force_include"][self.folder.name] = "jitscope/_web"
+            elif not os.environ.get("JITSCOPE_SKIP_PAGE"):
+                build(PACKAGE / "_web")
         except BuildError as error:
             # Someone who works on the compiler alone can do without the page.
             if version != "editable":

@@ -1,16 +1,12 @@
-"""Printing of text that may come from a model file, which must not be able to command a terminal."""
+"""Results go to stdout and messages to stderr. Either may quote a model file."""
 
 from __future__ import annotations
 
-import re
 import sys
 
-# Control characters but newline and tab, and those that reorder or break the text around them.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from jitscope.integrations.text import printable
 
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+__all__ = ["printable", "say", "show"]
 
 
 def show(result: str) -> None:

@@ -56,8 +56,7 @@ export function runFrame(open: Opener): void {
   }
 
   if (!isInFrame || window.name !== FRAME_NAME) {
-    const { method, module, theme } = container.dataset;
-    show({ jitscope: "show", method, module, theme: theme as Theme | undefined });
+    show({ jitscope: "show" });
     return;
   }
   addEventListener("message", ({ source, data }: MessageEvent<ToFrame | undefined>) => {

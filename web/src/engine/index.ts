@@ -102,7 +102,9 @@ class WorkerEngine implements Engine {
   private openAddress(url: string, report: Report): Promise<LazyFile> {
     if (isOneFile) return this.download(url, report);
     const address = resolveAddress(url);
-    return this.cancellation.guard(this.alive().process.call((python) => python.openAddress(address, proxy(report))));
+    return this.cancellation.guard(
+      this.alive().process.call<LazyFile>((python) => python.openAddress(address, proxy(report))),
+    );
   }
 
   private async work(life: Life, message: string, mount: Mount | undefined, name?: string): Promise<string> {

@@ -31,7 +31,7 @@ const python = {
   async start(runtime: Runtime, report: Report): Promise<string | undefined> {
     const started = await boot(runtime, throttle(report));
     pyodide = started.pyodide;
-    handle = pyodide.runPython("from jitscope.view.session import Session; Session().handle");
+    handle = pyodide.globals.get("handle");
     return started.notice;
   },
 

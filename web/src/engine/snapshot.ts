@@ -15,6 +15,8 @@ export interface Snapshot {
   files: Files;
 }
 
+const PAGE = 1 << 16;
+
 export function readFiles(pyodide: PyodideAPI, folder: string): Files {
   const names = pyodide.FS.readdir(folder).filter((name: string) => name !== "." && name !== "..");
   return names.flatMap((name: string): Files => {
@@ -40,24 +42,39 @@ export async function openCache(name: string | undefined): Promise<Cache | undef
   }
 }
 
-// One entry holds it all, so that no visit sees half of it: memory, files, their index, and the index's length.
+/** More than half of the memory is zeros, and reading it is the slowest part of a start. So only the rest is kept. */
+function usedPages(memory: Uint8Array): number[] {
+  const offsets = Array.from({ length: Math.ceil(memory.length / PAGE) }, (_, page) => page * PAGE);
+  const words = new Uint32Array(memory.buffer, memory.byteOffset, memory.length / 4);
+  return offsets.filter((offset) => words.subarray(offset / 4, (offset + PAGE) / 4).some((word) => word !== 0));
+}
+
+// One entry holds it all, so that no visit sees half of it: pages, files, their index, and the index's length.
+interface Index {
+  size: number;
+  pages: number[];
+  files: [path: string, length: number][];
+}
 
 export async function storeSnapshot(cache: Cache, key: string, { memory, files }: Snapshot): Promise<void> {
-  const index = new TextEncoder().encode(JSON.stringify(files.map(([path, content]) => [path, content.length])));
-  const parts = [memory as Uint8Array<ArrayBuffer>, ...files.map(([, content]) => content), index];
+  const pages = usedPages(memory);
+  const index: Index = { size: memory.length, pages, files: files.map(([path, content]) => [path, content.length]) };
+  const indexBytes = new TextEncoder().encode(JSON.stringify(index));
+  const parts = [...pages.map((offset) => memory.slice(offset, offset + PAGE)), ...files.map(([, content]) => content)];
   for (const old of await cache.keys()) await cache.delete(old);
-  await cache.put(key, new Response(new Blob([...parts, Uint32Array.of(index.length)])));
+  await cache.put(key, new Response(new Blob([...parts, indexBytes, Uint32Array.of(indexBytes.length)])));
 }
 
 export async function loadSnapshot(stored: Response): Promise<Snapshot> {
-  const buffer = await stored.arrayBuffer();
-  const bytes = new Uint8Array(buffer);
-  let end = bytes.length - 4 - new DataView(buffer).getUint32(bytes.length - 4, true);
-  const index: [string, number][] = JSON.parse(new TextDecoder().decode(bytes.subarray(end, -4)));
-  const files: Files = [];
-  for (const [path, length] of index.reverse()) {
-    files.push([path, bytes.subarray(end - length, end)]);
-    end -= length;
-  }
-  return { memory: bytes.subarray(0, end), files };
+  const bytes = new Uint8Array(await stored.arrayBuffer());
+  const indexLength = new DataView(bytes.buffer).getUint32(bytes.length - 4, true);
+  const index: Index = JSON.parse(new TextDecoder().decode(bytes.subarray(-4 - indexLength, -4)));
+  let position = 0;
+  const take = (length: number) => {
+    position += length;
+    return bytes.subarray(position - length, position);
+  };
+  const memory = new Uint8Array(index.size);
+  for (const offset of index.pages) memory.set(take(Math.min(PAGE, index.size - offset)), offset);
+  return { memory, files: index.files.map(([path, length]) => [path, take(length)]) };
 }

@@ -1,0 +1,74 @@
+"""What the Sphinx directive and the MkDocs plugin share: one graph, compiled while the documentation is built."""
+
+from __future__ import annotations
+
+import hashlib
+import html
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import jitscope
+from jitscope.diagnostics import Error, did_you_mean
+from jitscope.integrations.export import export
+from jitscope.integrations.files import built
+
+OPTIONS = ("method", "module", "inputs", "depth", "theme", "height", "member", "include-source")
+SCRIPT = "jitscope/jitscope.js"
+
+_ELEMENT_OPTIONS = ("module", "theme", "height")
+_FORMS = {
+    "depth": (r"\d+|all", "a whole number or 'all'"),
+    "theme": (r"light|dark|auto", "light, dark or auto"),
+    "height": (r"\d+(\.\d+)?(px|r?em|vh)?", "a length such as 480 or 30em"),
+    "include-source": (r"true|false|", "true or false"),
+}
+
+
+class CompiledGraph(NamedTuple):
+    path: str
+    """Where the page belongs, beside `SCRIPT`."""
+    page: bytes
+    """An exported page rather than JSON, which documentation that is opened from disk could not fetch."""
+    attributes: dict[str, str]
+
+
+def compile_graph(subject: Path | str, options: Mapping[str, str]) -> CompiledGraph:
+    """Compiles a model file, or else source text."""
+    _check(options)
+    if isinstance(subject, Path):
+        model, name = jitscope.load(subject, member=options.get("member")), subject.name
+    else:
+        model, name = jitscope.compile(subject), "source"
+    inputs, depth = options.get("inputs"), options.get("depth")
+    page = export(
+        model,
+        ".html",
+        name=name,
+        function=options.get("method"),
+        module=options.get("module"),
+        inputs=[spec.strip() for spec in inputs.split(";")] if inputs else [],
+        depth=float(depth.replace("all", "inf")) if depth else None,
+        include_source=options.get("include-source", "false") != "false",
+    )
+    attributes = {key: options[key] for key in _ELEMENT_OPTIONS if key in options}
+    path = f"jitscope/graph-{hashlib.sha256(page).hexdigest()[:12]}.html"
+    return CompiledGraph(path, page, {"title": f"Graph of {name}", **attributes})
+
+
+def element(src: str, attributes: Mapping[str, str]) -> str:
+    written = " ".join(f'{key}="{html.escape(value)}"' for key, value in {"src": src, **attributes}.items())
+    return f"<jitscope-graph {written}></jitscope-graph>"
+
+
+def element_script() -> bytes:
+    return built("site/jitscope.js").read_bytes()
+
+
+def _check(options: Mapping[str, str]) -> None:
+    for key, value in options.items():
+        if key not in OPTIONS:
+            raise Error(f"there is no option '{key}'{did_you_mean(key, OPTIONS)}")
+        if key in _FORMS and not re.fullmatch(_FORMS[key][0], value):
+            raise Error(f"{key} must be {_FORMS[key][1]}, not '{value}'")

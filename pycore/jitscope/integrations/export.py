@@ -1,0 +1,63 @@
+"""Turns a model into each of the formats that `jitscope export` writes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from jitscope.diagnostics import Error, did_you_mean
+from jitscope.integrations.browser import take_picture
+from jitscope.integrations.dot import to_dot
+from jitscope.integrations.pages import graph_page
+from jitscope.readers.model import Model
+from jitscope.view.snapshot import snapshot
+
+SUFFIXES = (".html", ".json", ".svg", ".png", ".dot")
+
+
+def export(
+    model: Model,
+    suffix: str,
+    *,
+    name: str,
+    function: str | None = None,
+    module: str | None = None,
+    inputs: Sequence[str] = (),
+    depth: float | None = None,
+    include_source: bool = False,
+) -> bytes:
+    """Raises `Error` rather than write a graph that is not the one asked for. `module` is only checked to be in it."""
+    stored = snapshot(model, name=name, function=function, inputs=inputs, include_source=include_source)
+    view = next((view for view in stored["views"] if view["entry"]["name"] == stored["overview"]["entry"]), None)
+    if view is not None:
+        _check(view, module, has_inputs=bool(inputs))
+        if depth is not None:
+            view["drawing"]["graph"]["open"] = _groups_within(view["drawing"]["graph"], depth)
+    elif suffix not in (".html", ".json") or function or module or inputs:
+        raise Error(f"this file ({model.format}) holds no graph. Only its contents export, as .html or .json.")
+
+    if view is not None and suffix == ".dot":
+        return to_dot(view["drawing"]["graph"]).encode()
+    data = json.dumps(stored, separators=(",", ":"), allow_nan=False).encode()
+    if suffix == ".json":
+        return data
+    page = graph_page(data, title=name)
+    return page.encode(errors="replace") if suffix == ".html" else take_picture(page, suffix)
+
+
+def _check(view: dict[str, Any], module: str | None, *, has_inputs: bool) -> None:
+    drawing = view["drawing"]
+    if has_inputs and "rejection" in drawing:
+        raise Error(drawing["rejection"]["message"])
+    drawn = [row["path"] for row in view["costs"]["modules"] if "box" in row]
+    if module and module not in drawn:
+        raise Error(f"this method runs no module '{module}'{did_you_mean(module, drawn)}")
+
+
+def _groups_within(document: dict[str, Any], depth: float) -> list[str]:
+    boxes = {group["id"]: group["boxes"] for group in document["groups"]}
+    levels = [[""]]
+    while len(levels) <= depth and levels[-1]:
+        levels.append([box["id"] for outer in levels[-1] for box in boxes[outer] if box["id"] in boxes])
+    return [group for level in levels[1:] for group in level]

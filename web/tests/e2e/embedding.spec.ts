@@ -1,0 +1,129 @@
+// Graphs in other people's pages: the element, exports, Sphinx, MkDocs and notebooks.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { expect, type Page } from "@playwright/test";
+import { block, folderWithModel, shell } from "../support/manual.ts";
+import { fixture } from "../support/paths.ts";
+import { expectGraph, test } from "../support/watched.ts";
+
+const PYTHON_PARTS = /\.wasm|\.whl|\.zip|python\.worker/;
+
+const step = (heading: string, language: string) => block("embedding.md", heading, language);
+const frameOf = (page: Page, index: number) => page.locator("jitscope-graph").nth(index).frameLocator("iframe");
+
+async function expectGraphs(page: Page, count: number): Promise<void> {
+  await expect(page.locator("jitscope-graph")).toHaveCount(count);
+  for (const [index, graph] of (await page.locator("jitscope-graph").all()).entries()) {
+    await graph.scrollIntoViewIfNeeded();
+    await expectGraph(frameOf(page, index));
+    await expect(graph).toHaveAttribute("data-state", "drawn");
+  }
+  await expect(frameOf(page, count - 1).locator('[data-kind="aten::sigmoid"]')).toBeVisible();
+}
+
+test("the manual's elements draw, with the site on another port and no CORS", async ({ page, host }, info) => {
+  const folder = folderWithModel(info.outputPath());
+  shell(step("Any HTML page", "sh"), folder);
+  const [viewer, docs] = [await host(folder), await host(folder)];
+  const html = step("Any HTML page", "html").replace("jitscope/jitscope.js", `${viewer.url}$&`);
+  writeFileSync(join(folder, "index.html"), `<!doctype html><style>svg { display: none }</style>${html}`);
+  await page.goto(docs.url);
+  await expectGraphs(page, 3);
+  expect((await page.locator("jitscope-graph").first().boundingBox())?.height).toBe(400);
+  await expect(frameOf(page, 1).locator("[data-theme=dark]").first()).toBeVisible();
+  await expect(frameOf(page, 1).getByText("8×3×32×32").first()).toBeAttached();
+  expect(await page.evaluate(() => document.styleSheets.length + document.adoptedStyleSheets.length)).toBe(1);
+});
+
+test("the element waits to be seen, lets the page scroll, and follows its attributes", async ({
+  page,
+  host,
+  requests,
+  baseURL,
+}, info) => {
+  const folder = folderWithModel(info.outputPath());
+  shell("jitscope export model.pt -o model.json", folder);
+  const gap = '<div style="height: 3000px"></div>';
+  const script = `<script src="${baseURL}jitscope.js"></script>`;
+  writeFileSync(
+    join(folder, "index.html"),
+    `<!doctype html>${script}${gap}<jitscope-graph src="model.json"></jitscope-graph>${gap}`,
+  );
+  await page.goto((await host(folder)).url, { waitUntil: "networkidle" });
+  expect(requests.filter((url) => /embed\.html|model\.json/.test(url))).toEqual([]);
+
+  const graph = page.locator("jitscope-graph");
+  const set = (name: string, value: string) =>
+    graph.evaluate((element, [name, value]) => element.setAttribute(name, value), [name, value]);
+  await graph.scrollIntoViewIfNeeded();
+  await expectGraph(frameOf(page, 0));
+  await graph.hover();
+  const before = await page.evaluate(() => scrollY);
+  await page.mouse.wheel(0, 100);
+  await expect.poll(() => page.evaluate(() => scrollY)).toBeGreaterThan(before);
+
+  await set("theme", "dark");
+  await expect(frameOf(page, 0).locator("[data-theme=dark]").first()).toBeVisible();
+  await set("module", "nowhere");
+  await expect(frameOf(page, 0).getByText(/no module named nowhere/)).toBeVisible();
+  await expect(graph).toHaveAttribute("data-state", "error");
+  await set("src", "absent.json");
+  await expect(graph.getByRole("alert")).toContainText("404");
+  expect(requests.filter((url) => PYTHON_PARTS.test(url))).toEqual([]);
+});
+
+test("a Sphinx build draws two graphs with no Python, served or from disk", async ({ page, host, requests }, info) => {
+  const docs = folderWithModel(info.outputPath("docs"));
+  writeFileSync(join(docs, "conf.py"), step("Sphinx", "python"));
+  writeFileSync(join(docs, "index.rst"), ".. toctree::\n\n   guide/page\n");
+  writeFileSync(join(folderWithModel(join(docs, "guide")), "page.rst"), step("Sphinx", "rst"));
+  shell("sphinx-build -W docs html", info.outputPath());
+  const { url } = await host(info.outputPath("html"), { prefix: "/en/latest/" });
+  for (const address of [`${url}guide/page.html`, pathToFileURL(info.outputPath("html/guide/page.html")).href]) {
+    await page.goto(address);
+    await expectGraphs(page, 2);
+  }
+  expect(requests.filter((url) => PYTHON_PARTS.test(url))).toEqual([]);
+});
+
+test("a MkDocs build draws two graphs with no Python", async ({ page, host, requests }, info) => {
+  writeFileSync(join(folderWithModel(info.outputPath("docs/guide")), "page.md"), step("MkDocs", "markdown"));
+  // The default theme would fetch its highlighter from a CDN.
+  writeFileSync(info.outputPath("mkdocs.yml"), `${step("MkDocs", "yaml")}theme: { name: mkdocs, highlightjs: false }`);
+  shell("mkdocs build --strict", info.outputPath());
+  await page.goto(`${(await host(info.outputPath("site"), { prefix: "/docs/" })).url}guide/page/`);
+  await expectGraphs(page, 2);
+  expect(requests.filter((url) => PYTHON_PARTS.test(url))).toEqual([]);
+});
+
+test("a model shows itself in a notebook's output", async ({ page }, info) => {
+  const folder = folderWithModel(info.outputPath());
+  writeFileSync(join(folder, "cell.py"), step("Jupyter", "python").replace(/(.+)\n$/, "print($1._repr_html_())"));
+  await page.setContent(shell("python cell.py", folder));
+  await expectGraph(page.frameLocator("iframe"));
+});
+
+test("an exported page keeps shapes, search and the inspector, and names stay text", async ({ page }, info) => {
+  const folder = folderWithModel(info.outputPath());
+  shell(
+    "mv model.pt '<b>x.pt'; jitscope export '<b>x.pt' -o model.html --input 'float32[1,3,32,32]' --depth 0",
+    folder,
+  );
+  await page.goto(pathToFileURL(join(folder, "model.html")).href);
+  await expectGraph(page);
+  await expect(page).toHaveTitle("<b>x.pt");
+  await expect(page.getByText("1×3×32×32").first()).toBeAttached();
+  await page.getByRole("combobox", { name: /search/i }).fill("conv2d");
+  await page.getByRole("option").first().click();
+  await expect(page.getByText("aten::conv2d").first()).toBeVisible();
+});
+
+test("a page exported in version 1 still opens in the element", async ({ page, host, baseURL }, info) => {
+  const folder = folderWithModel(info.outputPath());
+  shell(`cp '${fixture("exports/version-1.html")}' graph.html`, folder);
+  const html = `<script src="${baseURL}jitscope.js"></script><jitscope-graph src="graph.html" theme="dark"></jitscope-graph>`;
+  writeFileSync(join(folder, "index.html"), html);
+  await page.goto((await host(folder)).url);
+  await expectGraphs(page, 1);
+});

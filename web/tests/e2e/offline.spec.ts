@@ -1,0 +1,114 @@
+// The site with its server gone, its upgrade, and the single file.
+import { appendFileSync, cpSync, mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { expect, type Page } from "@playwright/test";
+import { block, folderWithModel, shell } from "../support/manual.ts";
+import { exampleModel, root, site } from "../support/paths.ts";
+import { expectGraph, expectState, openAndExpectGraph, test } from "../support/watched.ts";
+
+test.use({ serviceWorkers: "allow" });
+
+async function visitUntilStored(page: Page, url: string): Promise<void> {
+  await page.goto(url);
+  await page.waitForFunction(() => navigator.serviceWorker.controller?.state === "activated");
+}
+
+const releaseOf = (page: Page) => page.locator("meta[name=jitscope-release]").getAttribute("content");
+
+/** Builds a copy of the checkout whose compiler differs. */
+function buildNextRelease(folder: string): string {
+  const filter = (path: string) => !/node_modules|_web|test-results|__pycache__/.test(path.slice(root.length));
+  for (const name of ["pycore", "scripts", "pyproject.toml", "LICENSE"]) {
+    cpSync(join(root, name), join(folder, name), { recursive: true, filter });
+  }
+  mkdirSync(join(folder, "web"));
+  for (const name of readdirSync(join(root, "web")).filter((name) => filter(join(root, name)))) {
+    cpSync(join(root, "web", name), join(folder, "web", name), { recursive: true, preserveTimestamps: true });
+  }
+  for (const name of ["web/node_modules", "build"]) symlinkSync(join(root, name), join(folder, name));
+  appendFileSync(join(folder, "pycore/jitscope/__init__.py"), "\nNEXT_RELEASE = True\n");
+  shell("python scripts/build_site.py --out site", folder);
+  return join(folder, "site");
+}
+
+test("after one visit, all of the site works with the server gone", async ({ page, host }) => {
+  const server = await host(site, { prefix: "/a/b/" });
+  await visitUntilStored(page, server.url);
+  expect(server.served.filter(({ path }) => path.endsWith(".wasm"))).toHaveLength(1);
+  const browser = await page.context().newCDPSession(page);
+  const { installabilityErrors } = await browser.send("Page.getInstallabilityErrors");
+  expect(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito")).toEqual([]);
+
+  await server.stop();
+  await page.reload();
+  await openAndExpectGraph(page, exampleModel);
+  for (const example of ["transformer", "playground"]) {
+    await page.goto(`${server.url}?example=${example}`);
+    await expectGraph(page);
+  }
+  await expect(page.locator(".cm-editor").first()).toBeVisible();
+});
+
+test("a new release replaces the old one whole, and only once all of it has arrived", async ({ page, host }, info) => {
+  const next = buildNextRelease(info.outputPath());
+  let isIncomplete = false;
+  const server = await host(site, {
+    intercept: ({ url = "" }, response) => isIncomplete && url.endsWith(".whl") && !!response.end("not yet"),
+  });
+  await visitUntilStored(page, server.url);
+  await page.evaluate(async () => (await caches.open("another-app")).put("/theirs", new Response("kept")));
+  const first = await releaseOf(page);
+  const update = () =>
+    page.evaluate(async () => {
+      const registration = await navigator.serviceWorker.ready;
+      await registration.update();
+      const worker = registration.installing ?? registration.waiting;
+      while (worker?.state === "installing") await new Promise((resolve) => (worker.onstatechange = resolve));
+      return worker?.state;
+    });
+
+  [server.folder, isIncomplete] = [next, true];
+  expect(await update()).toBe("redundant");
+  await page.reload();
+  await openAndExpectGraph(page, exampleModel);
+  expect(await releaseOf(page)).toBe(first);
+
+  isIncomplete = false;
+  await expect.poll(update).toBe("installed");
+  await server.stop();
+  const secondTab = await page.context().newPage();
+  await secondTab.goto(`${server.url}?example=decoder`);
+  await expectGraph(secondTab);
+  expect(await releaseOf(secondTab)).toBe(first);
+  await secondTab.close();
+
+  await page.reload();
+  await openAndExpectGraph(page, exampleModel);
+  expect(await releaseOf(page)).not.toBe(first);
+  const stored = await page.evaluate(async () => {
+    const keys = await Promise.all((await caches.keys()).map(async (name) => (await caches.open(name)).keys()));
+    return keys.flat().map(({ url }) => new URL(url).pathname);
+  });
+  const assets = stored.filter((path) => path.startsWith("/assets/")).map((path) => path.slice("/assets/".length));
+  expect(assets.sort()).toEqual(readdirSync(join(next, "assets")).sort());
+  expect(stored).toContain("/theirs");
+  // One snapshot of Python, which is the new release's.
+  expect(stored.filter((path) => path === "/")).toHaveLength(1);
+});
+
+test("the single file works from disk with no network", async ({ page, context, requests }, info) => {
+  shell(block("offline.md", "One file", "sh"), folderWithModel(info.outputPath()));
+  const file = info.outputPath("jitscope.html");
+  expect(statSync(file).size).toBeLessThan(15e6);
+  await context.setOffline(true);
+  await page.goto(pathToFileURL(file).href);
+  await expectState(page, "ready");
+  await openAndExpectGraph(page, exampleModel);
+  for (const example of ["decoder", "playground"]) {
+    await page.goto(`${pathToFileURL(file).href}?example=${example}`);
+    await expectGraph(page);
+  }
+  await expect(page.locator(".cm-editor").first()).toHaveCSS("display", "flex");
+  expect(requests.filter((url) => !/^(blob:|data:)|jitscope\.html/.test(url))).toEqual([]);
+});
