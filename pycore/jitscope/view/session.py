@@ -21,7 +21,7 @@ class Session:
         """What `_opened` was compiled from, if it is no file."""
 
     def handle(self, request: str) -> str:
-        """Answers `{"op": …}` with `{"ok": …}` or `{"error": …}`. It never raises, so the page is never left waiting."""
+        """Answers `{"op": …}` with `{"ok": …}` or `{"error": …}`. It never raises, so the page never hangs."""
         try:
             return json.dumps({"ok": self._answer(json.loads(request))}, separators=(",", ":"), allow_nan=False)
         except Error as error:
@@ -121,6 +121,6 @@ def _internal_failure(error: Exception) -> Json:
 
     return {
         "kind": "internal",
-        "message": f"jitscope met a fault of its own ({type(error).__name__}). Other files and views should still open.",
+        "message": f"jitscope met a fault of its own ({type(error).__name__}). Other files should still open.",
         "trace": "".join(format_exception(error, limit=-_MOST_TRACE_FRAMES)),
     }

@@ -107,7 +107,7 @@ def describe(tensor: Tensor, most: int | None) -> dict[str, Any]:
     blocks = iter([tensor.sample(min(most, _SAMPLE))]) if most is not None and is_sampled else _blocks(tensor)
     count = min(most or 0, _SAMPLE) if is_sampled else tensor.numel
     # An odd stride does not fall into step with rows whose length is a power of two.
-    keep_every = 1 if count <= _HISTOGRAM_VALUES else count // _HISTOGRAM_VALUES | 1
+    keep_every = count // _HISTOGRAM_VALUES | 1
     for block in blocks:
         summary.add(block, keep_every)
     read = summary.count + summary.nans + summary.infinities

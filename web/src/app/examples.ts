@@ -20,8 +20,8 @@ export const PLAYGROUND_PROGRAM = program;
 export const EXAMPLES: Example[] = [
   {
     id: "cnn",
-    title: "Convolutional network",
-    description: "Residual blocks, with shapes and FLOPs.",
+    title: "Residual CNN",
+    description: "Convolutions, with shapes and FLOPs.",
     url: cnn,
     inputs: ["float32[1,3,32,32]"],
   },

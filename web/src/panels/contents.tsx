@@ -42,8 +42,8 @@ export function ContentsView({ store, contents }: { store: ViewerStore; contents
           </small>
         </h2>
         <p class="muted">{contents.advice.text}</p>
-        <details hidden={!contents.advice.code}>
-          <summary>How to export a graph</summary>
+        <details hidden={!contents.advice.code} open={!store.isNarrow.value}>
+          <summary>Python that exports a graph</summary>
           <Code text={contents.advice.code} />
         </details>
         {contents.note && <Callout tone="warning">{contents.note}</Callout>}

@@ -6,12 +6,13 @@ import { toPng } from "../app/png.ts";
 import type { Colouring, ViewerStore } from "../app/store.ts";
 import type { ThemeSetting } from "../app/theme.ts";
 import { useDismiss } from "./hooks.ts";
-import { IconButton } from "./icons.tsx";
+import { Icon, IconButton } from "./icons.tsx";
 
 const ZOOM_STEP = 1.3;
 
 export function DrawingControls({ store }: { store: ViewerStore }) {
   const isExact = store.shown.value?.key.exact ?? false;
+  const lead = store.isNarrow.value ? "By " : "Colour by ";
   return (
     <div class="drawing-controls">
       {store.backend.value?.isLive && (
@@ -34,17 +35,20 @@ export function DrawingControls({ store }: { store: ViewerStore }) {
           </button>
         </fieldset>
       )}
-      <select
-        class="button"
-        aria-label="Colour by"
-        title="Colour by (C)"
-        value={store.colouring.value}
-        onChange={(event) => store.setColouring(event.currentTarget.value as Colouring)}
-      >
-        <option value="kind">Colour: kind</option>
-        <option value="parameters">Colour: parameters</option>
-        <option value="flops">Colour: FLOPs</option>
-      </select>
+      <span class="select">
+        <select
+          class="button"
+          aria-label="Colour by"
+          title="Colour by (C)"
+          value={store.colouring.value}
+          onChange={(event) => store.setColouring(event.currentTarget.value as Colouring)}
+        >
+          <option value="kind">{lead}kind</option>
+          <option value="parameters">{lead}parameters</option>
+          <option value="flops">{lead}FLOPs</option>
+        </select>
+        <Icon name="down" />
+      </span>
     </div>
   );
 }
