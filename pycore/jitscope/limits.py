@@ -11,6 +11,8 @@ CODE_BYTES: Final = 32 * MIB
 """One file of saved code or of Python source."""
 ARCHIVE_TEXT_BYTES: Final = 256 * MIB
 """All the code and debug records of one archive together."""
+ARCHIVE_STEPS: Final = 20_000_000
+"""The instructions in all the debug records of an archive, or in all the pickles that an audit reads."""
 
 BUNDLE_DEPTH: Final = 4
 BUNDLE_MEMBERS: Final = 100_000
@@ -25,6 +27,8 @@ NESTING: Final = 400
 PICKLE_STEPS: Final = 10_000_000
 PICKLE_CONTAINERS: Final = 1_500_000
 PICKLE_MEMO: Final = 3_000_000
+PICKLE_TENSORS: Final = 300_000
+PICKLE_GLOBALS: Final = 100_000
 PICKLE_SHARING: Final = 2_000_000
 """The values that a pickle would gain if each shared container were written out wherever it is used."""
 JSON_VALUES: Final = 8_000_000

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from jitscope.containers import dtypes
@@ -57,7 +56,9 @@ def _quantized(reader: Unpickler, args: tuple[Any, ...]) -> object:
         is_list = isinstance(factor, list) and all([isinstance(item, int | float) for item in reader.spend(factor)])
         if not (is_plain or is_list or isinstance(factor, int | float)):
             raise TypeError("a quantized tensor has no scale or zero point")
-    tensor.quantization = Quantization(copy(scale), copy(zero_point), expect(axis[0], int) if axis else None)
+    # A list that only the tensor holds would be emptied with the pickle's other leftovers.
+    scale, zero_point = [factor[:] if isinstance(factor, list) else factor for factor in (scale, zero_point)]
+    tensor.quantization = Quantization(scale, zero_point, expect(axis[0], int) if axis else None)
     return tensor
 
 

@@ -30,7 +30,9 @@ class DebugRecords:
         self._texts: dict[object, str] = {}
         self._room = limits.ARCHIVE_TEXT_BYTES
         self._decoded: dict[int, DebugRecord] = {}
-        value = Unpickler(name).load(data, check_sharing=False)
+        reader = Unpickler(name)
+        value = reader.load(data, check_sharing=False)
+        self.steps = reader.steps
         self._lines: tuple[str, ...]
         with reading(name):
             has_table = len(value) == 3 and value[0] == "FORMAT_WITH_STRING_TABLE"

@@ -20,7 +20,8 @@ from jitscope.ir.values import Device
 
 _WHAT = "the flatbuffer"
 # The fields of the root table, by slot.
-_EXTRA_FILES, _STATE, _VALUES, _STORAGES, _TYPES, _SOURCES, _CONSTANTS, _VERSION = 1, 3, 4, 6, 7, 8, 9, 10
+_BYTECODE_VERSION, _EXTRA_FILES, _STATE, _VALUES = 0, 1, 3, 4
+_STORAGES, _TYPES, _SOURCES, _CONSTANTS, _VERSION = range(6, 11)
 # The members of the union of values.
 _INT, _BOOL, _DOUBLE, _COMPLEX, _TENSOR, _STRING, _LIST, _TUPLE, _DICT, _OBJECT = range(1, 11)
 _INTS, _DOUBLES, _BOOLS, _DEVICE, _ENUM, _FUNCTION = range(11, 17)
@@ -111,7 +112,8 @@ class FlatbufferArchive(ScriptArchive):
         self._buffer = _Buffer(blob)
         with reading(_WHAT):
             self._module = _Table(self._buffer, self._buffer.follow(0))
-            self.version = self._module.number(_VERSION)
+            # The oldest version whose operators suffice. A zip archive of the same model never says less than 3.
+            self.version = max(3, self._module.number(_VERSION) or self._module.number(_BYTECODE_VERSION))
             self._sources = {file.text(0): file.data(1) for file in self._module.tables(_SOURCES)}
             self._data = [storage.data(0) for storage in self._module.tables(_STORAGES)]
         if sum([source.size for source in self._sources.values()]) > min(blob.size, limits.ARCHIVE_TEXT_BYTES):

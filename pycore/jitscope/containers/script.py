@@ -68,8 +68,9 @@ class ZipScriptArchive(ScriptArchive):
         self._folder = folder
         self._storages = Storages(folder)
         self._code = folder.within(code_prefix)
-        self._text_sizes: dict[str, int] = {}
+        self._texts_read: set[str] = set()
         self._text_room = limits.ARCHIVE_TEXT_BYTES
+        self._steps_left = limits.ARCHIVE_STEPS
         self.version = read_version(folder)
         self.is_mobile = "bytecode.pkl" in folder
 
@@ -82,8 +83,16 @@ class ZipScriptArchive(ScriptArchive):
         return None if data is None else data.decode(errors="replace")
 
     def debug_records(self, qualifier: str, code: str) -> DebugRecords | None:
-        data = self._read_text(f"{qualifier.replace('.', '/')}.py.debug_pkl", limits.RECORD_BYTES)
-        return DebugRecords(f"{self.code_name(qualifier)}.debug_pkl", data, code) if data else None
+        if self._steps_left < 0:
+            raise Error(f"the debug records have more than the limit of {limits.ARCHIVE_STEPS:,} instructions")
+        name = f"{qualifier.replace('.', '/')}.py.debug_pkl"
+        is_new = name not in self._texts_read
+        data = self._read_text(name, limits.RECORD_BYTES)
+        if not data:
+            return None
+        records = DebugRecords(f"code/{name}", data, code)
+        self._steps_left -= records.steps if is_new else 0
+        return records
 
     @cached_property
     def root(self) -> Record:
@@ -111,13 +120,14 @@ class ZipScriptArchive(ScriptArchive):
     def _read_text(self, name: str, limit: int) -> bytes | None:
         if name not in self._code:
             return None
-        data = self._code.read(name, limit)
-        self._text_room -= len(data) - self._text_sizes.get(name, 0)
-        self._text_sizes[name] = len(data)
+        blob = self._code.blob(name)
+        blob.check_size(f"code/{name}", limit)
+        self._text_room -= 0 if name in self._texts_read else blob.size
+        self._texts_read.add(name)
         if self._text_room < 0:
             limit_text = size_text(limits.ARCHIVE_TEXT_BYTES)
             raise Error(f"the archive's code and debug records take more than the limit of {limit_text}")
-        return data
+        return self._code.read(name, limit)
 
 
 def root_record(value: object, name: str) -> Record:

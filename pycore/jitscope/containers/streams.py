@@ -18,6 +18,9 @@ from jitscope.containers.zip import Folder
 from jitscope.diagnostics import Error
 
 LOAD_FROM_BYTES = "torch.storage._load_from_bytes"
+_FIRST_WINDOW = 1 << 19
+_SMALL_PICKLE = 400
+"""Headers, and what describes one storage, take about half of this."""
 
 
 class Stream:
@@ -30,9 +33,11 @@ class Stream:
         self.globals = globals_
         self._is_nested = is_nested
 
-    def unpickle(self, persistent: Callable[[Any], object] | None = None, window: int = 256) -> Any:
+    def unpickle(self, persistent: Callable[[Any], object] | None = None, *, is_large: bool = False) -> Any:
         """A pickle does not state its length, so this reads more of the file for as long as it falls short."""
         left = self.blob.size - self.place
+        limit = limits.RECORD_BYTES if is_large and not self._is_nested else _SMALL_PICKLE
+        window = min(limit, _FIRST_WINDOW)
         while True:
             reader = Unpickler(self.name, persistent)
             reader.globals = self.globals
@@ -43,10 +48,10 @@ class Stream:
             except PickleError as error:
                 if not error.is_truncated or window >= left:
                     raise
-                if window >= limits.RECORD_BYTES:
-                    problem = f"holds a pickle larger than the limit of {size_text(limits.RECORD_BYTES)}"
+                if window >= limit:
+                    problem = f"holds a pickle larger than the limit of {size_text(limit)}"
                     raise PickleError(f"{self.name} {problem}", self.globals) from None
-                window = min(16 * window, limits.RECORD_BYTES)
+                window = min(16 * window, limit)
             else:
                 self.place += reader.end
                 return value
@@ -65,7 +70,8 @@ def allow_pickled_storages(reader: Unpickler) -> None:
 
     def load(reader: Unpickler, args: tuple[Any, ...]) -> object:
         data = reader.spend(expect(args[0], bytes))
-        value = read_old(Stream(Memory(data), "a pickle within it", reader.globals, is_nested=True), window=512)
+        value = read_old(Stream(Memory(data), "a pickle within it", reader.globals, is_nested=True))
+        reader.spend(range(min(len(data), _SMALL_PICKLE)))
         return value if isinstance(value, Storage) else NotImplemented
 
     reader.builders = {**reader.builders, LOAD_FROM_BYTES: load}
@@ -84,7 +90,7 @@ class _Later(Blob):
         return self.content.read(offset, count)
 
 
-def read_old(stream: Stream, window: int = 1 << 18) -> Any:
+def read_old(stream: Stream) -> Any:
     """A magic number, a version, facts about the system, the value, its storages' keys, then the storages."""
     storages: dict[str, Storage] = {}
 
@@ -102,8 +108,8 @@ def read_old(stream: Stream, window: int = 1 << 18) -> Any:
     with reading(stream.name):
         for _ in range(3):
             stream.unpickle()
-        value = stream.unpickle(resolve, window)
-        for key in stream.unpickle(window=window):
+        value = stream.unpickle(resolve, is_large=True)
+        for key in stream.unpickle(is_large=True):
             storage = storages.pop(expect(key, str))
             stream.take(8)  # The count again. Checking it would cost a read for each storage.
             if isinstance(storage.data, _Later):
@@ -139,7 +145,7 @@ def read_tar(folder: Folder, globals_: dict[str, bool]) -> Any:
             dtype = dtype_of(type_)
             data = stream.take(stream.integers(1)[0] * dtype.size)
             known[expect(key, int)] = Storage(f"storage {key}", data, dtype, expect(device, str)[:100])
-        for key, whole, offset, count in stream.unpickle():
+        for key, whole, offset, count in stream.unpickle(is_large=True):
             known[expect(key, int)] = _view(known[expect(whole, int)], offset, count)
         stream = Stream(folder.blob("tensors"), "tensors", globals_)
         for _ in count_of(stream):
@@ -150,4 +156,4 @@ def read_tar(folder: Folder, globals_: dict[str, bool]) -> Any:
             empty = Storage("an empty tensor", Memory(b""), dtype_of(Global("float32")))
             source = empty if storage is None else expect(known[expect(storage, int)], Storage)
             known[expect(key, int)] = Tensor(source, shape or (0,), strides or (1,), offset)
-        return Stream(folder.blob("pickle"), "pickle", globals_).unpickle(resolve, 1 << 18)
+        return Stream(folder.blob("pickle"), "pickle", globals_).unpickle(resolve, is_large=True)

@@ -6,6 +6,7 @@ and a deeply nested or widely shared dict key crashes or hangs it, all before an
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence, Sized
 from itertools import repeat
 from struct import Struct
@@ -27,6 +28,9 @@ _UINT = Struct("<I").unpack_from
 _INT = Struct("<i").unpack_from
 _DOUBLE = Struct(">d").unpack_from
 _STEPS_PER_CHECK = 20_000
+_CHARACTERS_PER_STEP = 32
+_SMALL_INTEGERS = re.compile(rb"\(\]\(((?:K.){0,500}+)etR", re.DOTALL).match
+"""The arguments of `build_intlist`, and the call: most of the bytes of debug records."""
 _LONGEST_NAME = 2_000
 _LONGEST_INTEGER = 1_024
 _LARGEST_KEY = 100
@@ -63,18 +67,23 @@ class Unpickler:
         """Each name that the pickle imports, and whether it calls it too."""
         self.end = 0
         """Where the pickle stopped."""
+        self.steps = 0
+        """About how many instructions it had."""
         self._persistent = persistent
         self._made: list[Any] = []
         self._memo: dict[int, object] = {}
         self._keys_by_hash: dict[int, list[object]] = {}
-        self._work = 0
+        self._work = limits.PICKLE_STEPS
+        self._tensors = 0
 
     def load(self, data: bytes, *, check_sharing: bool = True) -> Any:
-        self._work = limits.PICKLE_STEPS + 2 * len(data)
         reached: dict[int, Any] = {}
         try:
             value = self._run(data)
-            reached = check_structure(value, check_sharing)
+            if check_sharing or len(self._made) > limits.NESTING:
+                reached = check_structure(value, check_sharing)
+            else:
+                self._made.clear()  # Too few to nest too deeply.
             return value
         except _TruncatedError:
             problem, is_truncated = "is truncated: its pickle ends in the middle of a value", True
@@ -98,7 +107,7 @@ class Unpickler:
 
     def spend(self, items: S) -> S:
         """Charges for going through something that may be shared, and so be met any number of times."""
-        self._work -= len(items)
+        self._work -= len(items) // _CHARACTERS_PER_STEP if isinstance(items, str | bytes) else len(items)
         if self._work < 0:
             raise Error("it copies shared values more often than the limit allows")
         return items
@@ -116,6 +125,10 @@ class Unpickler:
         built = NotImplemented if builder is None else builder(self, arguments)
         if built is NotImplemented:
             built = Record(function.name, arguments)
+        if isinstance(built, Tensor) and not (arguments and built is arguments[0]):
+            self._tensors += 1
+            if self._tensors > limits.PICKLE_TENSORS:
+                raise Error(f"it holds more than the limit of {limits.PICKLE_TENSORS:,} tensors")
         return self.keep(built) if type(built) is Record else built
 
     def set_items(self, target: object, flat: list[Any]) -> None:
@@ -165,8 +178,11 @@ class Unpickler:
                         memo[_UINT(data, at + 1)[0]] = stack[-1]
                         at += 5
                     elif code == 0x28:  # MARK
-                        marks.append(len(stack))
-                        at += 1
+                        if data[at + 1] == 0x5D and stack and (found := self._int_list(stack[-1], data, at)):
+                            stack[-1], at = found
+                        else:
+                            marks.append(len(stack))
+                            at += 1
                     elif code == 0x74 or code == 0x87:  # TUPLE, TUPLE3
                         start = marks.pop() if code == 0x74 else -3
                         made = tuple(stack[start:]) if code == 0x74 else (stack[-3], stack[-2], stack[-1])
@@ -210,11 +226,15 @@ class Unpickler:
                         at += 9
                     elif code == 0x2E:  # STOP
                         self.end = at + 1
+                        self.steps += min(at // 2, _STEPS_PER_CHECK)
                         return stack[-1]
                     elif self._combine(code, stack, marks):
                         at += 1
                     else:
                         at = self._with_argument(data, at, stack, marks)
+                self.steps += _STEPS_PER_CHECK
+                if len(self.globals) > limits.PICKLE_GLOBALS:
+                    raise Error(f"it names more than the limit of {limits.PICKLE_GLOBALS:,} globals")
                 if len(self._made) > limits.PICKLE_CONTAINERS:
                     raise Error(f"it holds more than the limit of {limits.PICKLE_CONTAINERS:,} containers")
                 if len(memo) > limits.PICKLE_MEMO:
@@ -226,6 +246,15 @@ class Unpickler:
             raise ValueError(f"the instruction at byte {at} lacks its operands") from None
         except KeyError:
             raise ValueError(f"byte {at} refers to something that was never stored") from None
+
+    def _int_list(self, function: object, data: bytes, at: int) -> tuple[list[int], int] | None:
+        """A whole list of small integers in one step, and where it ends."""
+        is_builder = type(function) is Global and function.name == "torch.jit._pickle.build_intlist"
+        found = _SMALL_INTEGERS(data, at) if is_builder else None
+        if found is None:
+            return None
+        self.globals["torch.jit._pickle.build_intlist"] = True
+        return self.keep(self.spend(list(found[1][1::2]))), found.end()
 
     def _combine(self, code: int, stack: list[Any], marks: list[int]) -> bool:
         """Carries out an instruction that works on the stack alone. False if this is none of them."""
@@ -388,8 +417,6 @@ def _written_value(code: bytes, line: bytes) -> object:
     if code == b"V":
         return _text(line.decode("raw-unicode-escape").encode(errors="replace"))
     if code == b"S":
-        import re
-
         # An unknown escape is kept as it is. The codec does the same, but with a warning.
         known = re.sub(rb"""(\\[\\'"abfnrtvx0-3])|\\""", lambda match: match[1] or b"\\\\", line.strip()[1:-1])
         return _python2_string(known.decode("unicode-escape").encode("latin-1"))

@@ -71,6 +71,7 @@ class Scan:
         self.unread: list[str] = []
         self._findings: dict[tuple[str, str], Finding] = {}
         self._room = limits.ARCHIVE_TEXT_BYTES + limits.RECORD_BYTES
+        self._steps_left = limits.ARCHIVE_STEPS
 
     def result(self) -> Audit:
         order = sorted(self._findings.values(), key=lambda f: (not f.is_dangerous, not f.is_flagged, f.name))
@@ -103,7 +104,7 @@ class Scan:
     def add_nested(self, blob: Blob, where: str) -> None:
         """A record that PyTorch hands to `torch.load` or to `pickle.loads`."""
         try:
-            self._spend(min(blob.size, limits.MIB))
+            self._spend(min(blob.size, limits.MIB // 64))
             for inner in find_models(blob).values():
                 if inner.kind in ("checkpoint", "script"):
                     self._add_pickle(inner.folder, "data.pkl", where, is_script=inner.kind == "script")
@@ -118,7 +119,7 @@ class Scan:
 
     def _spend(self, count: int) -> None:
         self._room -= count
-        if self._room < 0:
+        if self._room < 0 or self._steps_left < 0:
             raise Error("the file holds more code and pickles than the limit allows")
 
     def _add_globals(self, globals_: dict[str, bool], where: str, *, is_script: bool = False) -> None:
@@ -163,6 +164,7 @@ class Scan:
             reader.load(data, check_sharing=False)
         except Error as error:
             self.unread.append(str(error))
+        self._steps_left -= reader.steps
         self._add_globals(reader.globals, where, is_script=is_script)
 
     def _add_flatbuffer(self, blob: Blob) -> None:

@@ -88,7 +88,7 @@ def read_value(found: Found, globals_: dict[str, bool]) -> tuple[str, object]:
         case "tar checkpoint":
             return "PyTorch checkpoint (tar)", streams.read_tar(folder, globals_)
         case "pickle":
-            return "Python pickle", streams.Stream(found.blob, "the file", globals_).unpickle(window=1 << 23)
+            return "Python pickle", streams.Stream(found.blob, "the file", globals_).unpickle(is_large=True)
         case "package":
             from jitscope.containers.package import unpickler
 

@@ -54,6 +54,8 @@ class ExportedModel(Model):
         self.root = self._tree.root
         state = State(folder, model)
         self._weights = state.read("weights")
+        if major == 1:
+            self._restore_names()
         self._place_state({**state.read("constants"), **self._weights})
         if warning := imports_warning(state.globals):
             self.warnings.append(warning)
@@ -71,6 +73,18 @@ class ExportedModel(Model):
     def _build(self) -> Recorded:
         with reading(self._record):
             return GraphBuilder(self._module, self._tree.root.type, self.warnings.append).build()
+
+    def _restore_names(self) -> None:
+        """PyTorch 2.1 files a weight under the key of its module's call, such as `L__self___body_0.weight`."""
+
+        def restored(name: str) -> str:
+            key, _, last = name.rpartition(".")
+            return f"{self._tree.paths[key]}.{last}" if key in self._tree.paths else name.removeprefix("L__self___")
+
+        self._weights = {restored(name): value for name, value in self._weights.items()}
+        signature = self._module["signature"]
+        for table in ("inputs_to_parameters", "inputs_to_buffers", "buffers_to_mutate"):
+            signature[table] = {value: restored(name) for value, name in signature.get(table, {}).items()}
 
     def _place_state(self, saved: dict[str, object]) -> None:
         graph, lacking = self._module["graph"], []
@@ -101,7 +115,9 @@ class _ModuleTree:
             for graph in schema.all_graphs(module["graph"])
             for node in graph["nodes"]
         }
-        self._classes = {call.path: call.class_name for stack in stacks for call in module_stack(stack)}
+        calls = {call: None for stack in stacks for call in module_stack(stack)}
+        self.paths = {call.key: call.path for call in calls}
+        self._classes = {call.path: call.class_name for call in calls}
         self.root = self._new("")
         self._modules = {"": self.root}
         for path in [*[entry["fqn"] for entry in module.get("module_call_graph", [])], *self._classes]:

@@ -1,0 +1,77 @@
+"""Fuzzes one parser with atheris (`pip install atheris`), and keeps an input for each distinct fault.
+
+    python scripts/fuzz/run.py pickle --seconds 300 --out fuzz-output
+    python scripts/fuzz/run.py pickle --replay fuzz-output/pickle/fault-*
+
+A fault is any exception but `jitscope.Error`, ten seconds on one input, or a gigabyte of memory.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import pkgutil
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+_LAYERS = ("containers", "syntax", "operators", "passes", "frontend", "readers")
+
+
+def _instrument(atheris: Any) -> None:
+    """Readers import lazily, and only what is imported here gets coverage counters."""
+    with atheris.instrument_imports(include=["jitscope"]):
+        for layer in _LAYERS:
+            package = importlib.import_module(f"jitscope.{layer}")
+            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+                importlib.import_module(module.name)
+        importlib.import_module("jitscope.analysis.inputs")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("target", help="a key of TARGETS in targets.py")
+    parser.add_argument("--seconds", type=int, default=300)
+    parser.add_argument("--out", type=Path, default=Path("fuzz-output"))
+    parser.add_argument("--replay", type=Path, nargs="+", help="run these inputs once, without atheris")
+    args = parser.parse_args()
+    if not args.replay:
+        atheris = importlib.import_module("atheris")
+        _instrument(atheris)
+    from jitscope.diagnostics import Error
+    from targets import TARGETS
+
+    target, folder = TARGETS[args.target], args.out / args.target
+    seen: set[str] = set()
+
+    def run(data: bytes) -> None:
+        try:
+            target.run(data)
+        except Error as error:
+            str(error)
+        except Exception as error:
+            if args.replay:
+                raise
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            name = f"fault-{type(error).__name__}-{Path(frame.filename).stem}-{frame.lineno}"
+            if name not in seen:
+                seen.add(name)
+                (folder / name).write_bytes(data)
+                print(f"FAULT {folder / name}: {str(error)[:200]}", file=sys.stderr)
+
+    if args.replay:
+        for path in args.replay:
+            run(path.read_bytes())
+        return
+    corpus = folder / "corpus"
+    corpus.mkdir(parents=True, exist_ok=True)
+    for index, seed in enumerate(target.seeds()):
+        (corpus / f"seed-{index}").write_bytes(seed)
+    options = [f"-max_total_time={args.seconds}", "-timeout=10", "-rss_limit_mb=1024", f"-artifact_prefix={folder}/"]
+    atheris.Setup([sys.argv[0], str(corpus), *options], run)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
