@@ -105,8 +105,20 @@ class AbstractTensor:
         return str(self) if self.values is None else f"{self}={list(self.values)}"
 
 
+class Several:
+    """A list of tensors whose length is not known. `item` holds for each of them."""
+
+    __slots__ = ("item",)
+
+    def __init__(self, item: AbstractTensor) -> None:
+        self.item = item
+
+    def __repr__(self) -> str:
+        return f"[{self.item}, ...]"
+
+
 class PackedParams(NamedTuple):
-    """An object of a C++ class that holds quantized weights, as the `quantized::` operators take it.
+    """An object of a C++ class that holds weights, as the `quantized::` and `prepacked::` operators take it.
 
     `weights` holds one tensor for a convolution, a linear layer or an embedding table, and the input-hidden
     and hidden-hidden weights for a recurrent cell. The other fields describe a convolution.

@@ -7,7 +7,7 @@ from typing import Final, TypeAlias
 
 from jitscope.analysis.rules import dtypes
 from jitscope.analysis.rules.elements import only_value, stored
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams, Shape, Size, UnknownValueError
+from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams, Several, Shape, Size, UnknownValueError
 from jitscope.ir.types import Type
 from jitscope.ir.values import Instance
 
@@ -83,6 +83,10 @@ def _packed(value: object) -> PackedParams:
     raise UnknownValueError
 
 
+def _tensors_or_several(value: object) -> object:
+    return value if isinstance(value, Several) else [_tensor(item) for item in _items(value)]
+
+
 def _optional(convert: Converter) -> Converter:
     return lambda value: None if value is None else convert(value)
 
@@ -105,6 +109,7 @@ _NUMBERS: Final = ("int", "float", "bool", "complex", "Scalar")
 _BY_ANNOTATION: Final[dict[str, tuple[Converter, tuple[str, ...]]]] = {
     "Tensor": (_tensor, ("Tensor", *_NUMBERS)),
     "Tensors": (_listed(_tensor), ("Tensor[]",)),
+    "Tensors | Several": (_tensors_or_several, ("Tensor[]",)),
     "list[Tensor | None]": (_listed(_optional(_tensor)), ("Tensor[]", "Tensor?[]")),
     "int": (_int, ("int", "Tensor")),
     "Size": (_size, ("int",)),
@@ -115,8 +120,8 @@ _BY_ANNOTATION: Final[dict[str, tuple[Converter, tuple[str, ...]]]] = {
     "list[float]": (_listed(_plain), ("float[]",)),
     "str": (_plain, ("str",)),
     "Cast": (_cast, ("int",)),
-    "PackedParams": (_packed, ("Class",)),
-    "list[PackedParams]": (_listed(_packed), ("Class[]",)),
+    "PackedParams": (_packed, ("Class", "Tensor")),
+    "list[PackedParams]": (_listed(_packed), ("Class[]", "Tensor[]")),
 }
 
 

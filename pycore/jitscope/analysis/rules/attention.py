@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from jitscope.analysis.rules.registry import rule
+from jitscope.analysis.rules.registry import prefixed, rule
 from jitscope.analysis.rules.support import (
     Costed,
     Maybe,
@@ -34,10 +34,17 @@ def attend(query: Tensor, key: Tensor, value: Tensor, /, attn_mask: Tensor | Non
     return Costed(Tensor(query.dtype, shape), total(times(2, depth, *scores), times(2, keys, *shape)))
 
 
-@rule("_scaled_dot_product_flash_attention_for_cpu", has_cost=True, keeps_dtype=True)
-def flash_attention(query: Tensor, key: Tensor, value: Tensor, /) -> Costed:
+@rule(
+    prefixed("_scaled_dot_product_", "flash_attention flash_attention_for_cpu efficient_attention cudnn_attention"),
+    has_cost=True,
+    keeps_dtype=True,
+)
+def attention_kernel(query: Tensor, key: Tensor, value: Tensor, /) -> Costed:
+    """The further results are scratch space for the backward pass."""
     result, flops = attend(query, key, value, None, True)
-    return Costed((result, Tensor(None, known(query.shape)[:-1])), flops)
+    if query.dtype is not None and query.dtype.startswith("float8") and isinstance(result, Tensor):
+        result = Tensor(None, result.shape)
+    return Costed(result, flops)
 
 
 def _self_attention(x: Tensor, width: Size) -> tuple[Shape, Size]:

@@ -1,6 +1,6 @@
 """Finds the rule of an operator, fits it to one overload, and applies it.
 
-Arguments and results are None, numbers, strings, lists, `AbstractTensor`, `PackedParams` and `UNKNOWN`.
+Arguments and results are None, numbers, strings, lists, `AbstractTensor`, `Several`, `PackedParams` and `UNKNOWN`.
 In-place and `out=` overloads use the rule of the plain operator.
 """
 
@@ -12,16 +12,15 @@ from typing import Final
 
 from jitscope.analysis.rules import dtypes
 from jitscope.analysis.rules.arguments import Converter, converter
-from jitscope.analysis.rules.registry import ENTRIES, FAMILIES, Entry
+from jitscope.analysis.rules.registry import ENTRIES, FAMILIES, Entry, prefixed
 from jitscope.analysis.rules.support import Costed, RejectedError, same_shape
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, UnknownValueError
+from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, Several, UnknownValueError
 from jitscope.ir import types
 from jitscope.ir.schema import Argument, Schema
 
-_RESHAPING: Final = frozenset(
-    f"aten::{name}_"
-    for name in "squeeze unsqueeze t transpose swapaxes swapdims resize resize_as as_strided addbmm".split()
-)
+_RESHAPING: Final = prefixed(
+    "aten::", "squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ addbmm_"
+).split()
 """In-place operators that change the shape of their operand."""
 
 _GIVING_UP: Final = (UnknownValueError, ArithmeticError, LookupError, ValueError)
@@ -62,7 +61,8 @@ class Rule:
             if type(outcome) is Costed:
                 outcome, flops = outcome
             results = list(outcome) if type(outcome) is tuple else [outcome]
-            del results[len(self.schema.returns) :]
+            if len(results) != len(self.schema.returns):
+                results = [*results, *self._unknown(arguments)[len(results) :]][: len(self.schema.returns)]
         if self._written:
             self._write(arguments, results)
         elif self._is_view:
@@ -172,6 +172,8 @@ def _tensors_in(values: Sequence[object]) -> list[AbstractTensor]:
     for value in values:
         if isinstance(value, AbstractTensor):
             found.append(value)
+        elif isinstance(value, Several):
+            found.append(value.item)
         elif isinstance(value, list):
             found += [item for item in value if isinstance(item, AbstractTensor)]
     return found

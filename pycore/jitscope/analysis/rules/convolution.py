@@ -83,11 +83,15 @@ def _costed(x: Tensor, weight: Tensor, outcome: tuple[Shape, Size]) -> Costed:
 def _convolutions(rank: int) -> None:
     @rule(f"conv{rank}d", has_cost=True, keeps_dtype=True)
     def padded(x: Tensor, weight: Tensor, /, stride: Ints, padding: Ints, dilation: Ints, groups: int) -> Costed:
-        return _costed(x, weight, convolve(x, ranked(weight, rank + 2, what="weight"), stride, padding, dilation, groups))
+        return _costed(
+            x, weight, convolve(x, ranked(weight, rank + 2, what="weight"), stride, padding, dilation, groups)
+        )
 
     @rule(f"conv{rank}d", has_cost=True, keeps_dtype=True)
     def by_mode(x: Tensor, weight: Tensor, /, stride: Ints, padding: str, dilation: Ints, groups: int) -> Costed:
-        return _costed(x, weight, convolve(x, ranked(weight, rank + 2, what="weight"), stride, padding, dilation, groups))
+        return _costed(
+            x, weight, convolve(x, ranked(weight, rank + 2, what="weight"), stride, padding, dilation, groups)
+        )
 
     @rule(f"conv_transpose{rank}d", has_cost=True, keeps_dtype=True)
     def transposed(

@@ -82,12 +82,13 @@ def from_lists(data: object, /, dtype: Cast = None) -> Tensor:
             raise RejectedError("expects lists of equal length")
         shape.append(len(rows[0]))
         level = [item for row in rows for item in row]
-    numbers = [item for item in level if isinstance(item, int | float | complex)]
+    numbers = [dtypes.wrap(item) for item in level if isinstance(item, int | float | complex)]
+    numbers += [item for item in level if isinstance(item, dtypes.Number)]
     if not numbers:
         # An unknown item may be a number or a further list, and an empty list does not tell its type.
         return Tensor(chosen(dtype, None), None if level else tuple(shape))
     values = [item if isinstance(item, int | float) else None for item in level]
-    return holding(chosen(dtype, _inferred(dtypes.wrap(numbers[0]))), tuple(shape), values)
+    return holding(chosen(dtype, _inferred(numbers[0])), tuple(shape), values)
 
 
 @rule("arange")

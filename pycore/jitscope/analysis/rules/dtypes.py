@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Final, TypeAlias
 
 from jitscope.analysis.tensor import AbstractTensor, Unknown
@@ -11,11 +12,12 @@ DType: TypeAlias = str | None
 Cast: TypeAlias = str | Unknown | None
 """A `dtype=` argument: `None` if it was left out."""
 
-NAMES: Final = tuple(
-    """uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64 complex128 bool qint8 quint8 qint32
+_NAMES = """
+    uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64 complex128 bool qint8 quint8 qint32
     bfloat16 quint4x2 quint2x4 bits1x8 bits2x4 bits4x2 bits8 bits16 float8_e5m2 float8_e4m3fn float8_e5m2fnuz
-    float8_e4m3fnuz uint16 uint32 uint64""".split()
-)
+    float8_e4m3fnuz uint16 uint32 uint64
+"""
+NAMES: Final = tuple(_NAMES.split())
 """In the order of the numbers that stand for them in TorchScript."""
 
 DEFAULT: Final = "float32"
@@ -140,9 +142,8 @@ def _promote_ranked(operands: Sequence[AbstractTensor]) -> DType:
         tiers[tier] = dtype if tiers[tier] is None else promote_pair(tiers[tier], dtype)
         if tiers[tier] is None:
             return None
-    result, *weaker = [dtype for dtype in tiers if dtype is not None] or [None]
-    for dtype in weaker:
-        result = _outrank(result, dtype)
+    present: list[DType] = [dtype for dtype in tiers if dtype is not None]
+    result = reduce(_outrank, present) if present else None
     return None if has_unknown_number and is_integral(result) else result
 
 

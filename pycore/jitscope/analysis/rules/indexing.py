@@ -158,10 +158,8 @@ def embedding(weight: Tensor, indices: Tensor, /) -> Tensor:
 
 
 @rule("embedding_bag _embedding_bag _embedding_bag_forward_only", keeps_dtype=True)
-def embedding_bag(
-    weight: Tensor, indices: Tensor, offsets: Tensor, /, include_last_offset: bool = False
-) -> tuple[Tensor, ...]:
+def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, /, include_last_offset: bool = False) -> Tensor:
     """The other results are scratch space for the backward pass, and their sizes depend on the kernel."""
     check_indices(indices)
     bags = total(offsets.numel, -include_last_offset)
-    return Tensor(weight.dtype, (bags, ranked(weight, 2, what="weight")[1])), Tensor(), Tensor(), Tensor()
+    return Tensor(weight.dtype, (bags, ranked(weight, 2, what="weight")[1]))

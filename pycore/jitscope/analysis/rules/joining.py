@@ -31,7 +31,7 @@ from jitscope.analysis.rules.support import (
     total,
 )
 from jitscope.analysis.rules.views import diagonal, padded_to, ravel, reshaped, select, slice_, transpose, unsqueeze
-from jitscope.analysis.tensor import UNKNOWN, Shape, Size, Unknown, UnknownValueError, format_shape
+from jitscope.analysis.tensor import UNKNOWN, Several, Shape, Size, Unknown, UnknownValueError, format_shape
 
 
 def _some(tensors: Tensors) -> Tensors:
@@ -41,7 +41,9 @@ def _some(tensors: Tensors) -> Tensors:
 
 
 @rule("cat concat concatenate")
-def cat(tensors: Tensors, /, dim: Maybe[int]) -> Tensor:
+def cat(tensors: Tensors | Several, /, dim: Maybe[int]) -> Tensor:
+    if isinstance(tensors, Several):
+        return cat([tensors.item], UNKNOWN) if isinstance(dim, Unknown) else resized(tensors.item, dim, None)
     dtype = promote_all(_some(tensors))
     # An empty vector may be joined to a tensor of any shape, and is passed over.
     parts = [x for x in tensors if x.shape != (0,)]
@@ -66,7 +68,9 @@ def cat(tensors: Tensors, /, dim: Maybe[int]) -> Tensor:
 
 
 @rule("stack")
-def stack(tensors: Tensors, /, dim: int) -> Tensor:
+def stack(tensors: Tensors | Several, /, dim: int) -> Tensor:
+    if isinstance(tensors, Several):
+        return like(tensors.item) if tensors.item.shape is None else resized(unsqueeze(tensors.item, dim), dim, None)
     dtype, shape = promote_all(_some(tensors)), None
     for x in tensors:
         shape = same_shape(shape, x.shape)
@@ -138,9 +142,10 @@ def _pieces(x: Tensor, dim: int, sizes: Shape) -> Tensors:
 
 
 @rule("split unsafe_split split_copy", is_view=True)
-def split_evenly(x: Tensor, length: Size, /, dim: int) -> Tensors:
-    at_least(x, 1)
-    size, step = known(size_at(x, dim)), known(length)
+def split_evenly(x: Tensor, length: Size, /, dim: int) -> Tensors | Several:
+    size, step = size_at(x, dim), length
+    if size is None or step is None:
+        return Several(resized(x, dim, None))
     if step < 0 or (step == 0 and size):
         raise RejectedError(f"cannot split a size of {size} into pieces of {step}")
     pieces = _piece_count(-(-size // step) if size else 1)
@@ -148,20 +153,22 @@ def split_evenly(x: Tensor, length: Size, /, dim: int) -> Tensors:
 
 
 @rule("split split_with_sizes unsafe_split_with_sizes split_with_sizes_copy", is_view=True)
-def split(x: Tensor, sizes: Shape, /, dim: int) -> Tensors:
+def split(x: Tensor, sizes: Maybe[Shape], /, dim: int) -> Tensors | Several:
+    if isinstance(sizes, Unknown):
+        return Several(resized(x, dim, None))
     agree(total(*checked(sizes)), size_at(x, dim), f"a size of {{}} in dimension {dim}")
     return _pieces(x, dim, sizes)
 
 
 @rule("chunk unsafe_chunk prim::ConstantChunk", is_view=True)
-def chunk(x: Tensor, /, chunks: int, dim: int) -> Tensors:
+def chunk(x: Tensor, /, chunks: int, dim: int) -> Tensors | Several:
     """How many pieces there are depends on the size: 5 elements in 4 chunks make 3."""
     if chunks <= 0:
         raise RejectedError(f"expects a positive number of chunks, got {chunks}")
     size = size_at(x, dim)
     if chunks == 1 or size == 0:
         return [like(x) for _ in _piece_count(chunks)]
-    return split_evenly(x, -(-known(size) // chunks), dim)
+    return split_evenly(x, None if size is None else -(-size // chunks), dim)
 
 
 @rule("tensor_split", is_view=True)
@@ -200,8 +207,11 @@ for _dim, _name in enumerate(["vsplit", "hsplit", "dsplit"]):
 
 
 @rule("unbind unbind_copy", is_view=True)
-def unbind(x: Tensor, /, dim: int) -> Tensors:
-    return [select(x, dim, at) for at in _piece_count(known(size_at(x, dim)))]
+def unbind(x: Tensor, /, dim: int) -> Tensors | Several:
+    size = size_at(x, dim)
+    if size is None or size > MAX_PIECES:
+        return Several(select(x, dim, UNKNOWN))
+    return [select(x, dim, at) for at in range(size)]
 
 
 @rule("repeat", keeps_dtype=True)
@@ -215,7 +225,9 @@ def repeat(x: Tensor, repeats: Shape, /) -> Tensor:
     if x.values is None or (sizes := small(shape)) is None or (goal := small(result)) is None:
         return Tensor(x.dtype, result)
     rows = zip(goal, sizes, strides_of(sizes), strict=True)
-    return Tensor(x.dtype, result, picked(x.values, [[at % old * step for at in range(new)] for new, old, step in rows]))
+    return Tensor(
+        x.dtype, result, picked(x.values, [[at % old * step for at in range(new)] for new, old, step in rows])
+    )
 
 
 @rule("tile", keeps_dtype=True)

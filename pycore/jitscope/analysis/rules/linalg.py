@@ -32,7 +32,7 @@ def _square(x: Tensor) -> tuple[Shape, Size]:
 
 
 @rule(
-    """inverse linalg_inv linalg_inv_ex linalg_cholesky linalg_cholesky_ex cholesky_inverse matrix_exp
+    """inverse linalg_inv linalg_inv_ex cholesky linalg_cholesky linalg_cholesky_ex cholesky_inverse matrix_exp
     linalg_matrix_exp""",
     keeps_dtype=True,
 )
@@ -144,4 +144,32 @@ def solve_triangular(a: Tensor, b: Tensor, /) -> Tensor:
 
 @rule("cholesky_solve lu_solve", keeps_dtype=True)
 def solve_factored(b: Tensor, a: Tensor, /) -> Tensor:
+    return _solution(a, b)
+
+
+@rule("triangular_solve", keeps_dtype=True)
+def solve_triangular_and_copy(b: Tensor, a: Tensor, /) -> Pair:
+    solution = _solution(a, b)
+    return solution, Tensor(a.dtype, (*_matrices(solution)[0], *_matrices(a)[1:]))
+
+
+@rule("linalg_lstsq", keeps_dtype=True)
+def least_squares(a: Tensor, b: Tensor, /) -> Tensor:
+    """The sizes of the further results depend on the driver and on the rank of the matrix."""
+    batch, _, unknowns = _matrices(a)
+    if known(b.rank) != len(batch) + 2:
+        return Tensor(a.dtype, (unknowns,) if not batch else None)
+    return Tensor(a.dtype, (*broadcast_pair(batch, _matrices(b)[0]), unknowns, _matrices(b)[2]))
+
+
+@rule("linalg_lu", keeps_dtype=True)
+def lu(x: Tensor, /, pivot: bool) -> Triple:
+    batch, rows, columns = _matrices(x)
+    inner = smaller(rows, columns)
+    permutation = Tensor(x.dtype, (*batch, rows, rows) if pivot else (0,))
+    return permutation, Tensor(x.dtype, (*batch, rows, inner)), Tensor(x.dtype, (*batch, inner, columns))
+
+
+@rule("linalg_lu_solve", keeps_dtype=True)
+def solve_with_pivots(a: Tensor, _: Tensor, b: Tensor, /) -> Tensor:
     return _solution(a, b)

@@ -33,6 +33,11 @@ def batch_norm_with_statistics(
     return result, _statistic(x, (size,)), _statistic(x, (size,))
 
 
+@rule("_batch_norm_impl_index _batch_norm_no_update _batch_norm_with_update _native_batch_norm_legit_functional")
+def batch_norm_with_scratch(x: Tensor, /, weight: Tensor | None, running_mean: Tensor | None) -> Tensor:
+    return per_channel(x, weight, running_mean)
+
+
 @rule("group_norm")
 def group_norm(x: Tensor, /, num_groups: Size, weight: Tensor | None) -> Tensor:
     result = per_channel(x, weight)
@@ -48,7 +53,7 @@ def group_norm_with_statistics(x: Tensor, /, weight: Tensor | None, group: Size)
     return group_norm(x, group, weight), _statistic(x, shape), _statistic(x, shape)
 
 
-@rule("layer_norm rms_norm")
+@rule("layer_norm rms_norm _fused_rms_norm")
 def layer_norm(x: Tensor, /, normalized_shape: Maybe[Shape]) -> Tensor:
     if x.shape is None or isinstance(normalized_shape, Unknown) or not normalized_shape:
         return like(x)

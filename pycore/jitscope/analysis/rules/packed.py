@@ -1,4 +1,4 @@
-"""Reads the saved state of the C++ classes that hold quantized weights."""
+"""Reads the saved state of the C++ classes that hold quantized or prepacked weights."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ def read_packed(instance: Instance) -> PackedParams | None:
     try:
         if name in ("Conv2dPackedParamsBase", "Conv3dPackedParamsBase"):
             return _convolution(instance.state)
+        if name in ("Conv2dOpContext", "TransposeConv2dOpContext"):
+            return _mobile_convolution(instance.state)
         if name == "CellParamsBase":
             return _cell(instance.state)
     except (Error, ValueError):
         return None
     match name, instance.state:
-        case "LinearPackedParamsBase", (Tensor() as weight, bias):
+        case "LinearPackedParamsBase" | "LinearOpContext", (Tensor() as weight, bias, *_):
             return PackedParams((_abstract(weight),), _bias(bias))
         case "EmbeddingPackedParamsBase", (_, [Tensor() as weight], _, _):
             return PackedParams((_abstract(weight),))
@@ -58,6 +60,14 @@ def _convolution(state: object) -> PackedParams | None:
                 return None
             a, b, c, d = [tuple(numbers[at * rank : (at + 1) * rank]) for at in range(4)]
             return PackedParams((_abstract(weight),), _bias(bias), a, b, c, d, groups, bool(flags & 1))
+    return None
+
+
+def _mobile_convolution(state: object) -> PackedParams | None:
+    match state:
+        case (Tensor() as weight, bias, stride, padding, *extra, dilation, int(groups), _, _):
+            settings = _numbers(stride), _numbers(padding), _numbers(dilation), _numbers(extra[0] if extra else [])
+            return PackedParams((_abstract(weight),), _bias(bias), *settings, groups, bool(extra))
     return None
 
 

@@ -10,7 +10,7 @@ from typing import Final, TypeAlias
 from jitscope.analysis.rules import dtypes
 from jitscope.analysis.rules.dtypes import Cast, DType, chosen, promote, to_complex, to_float, to_real
 from jitscope.analysis.rules.elements import Compute, count_nonzero, expanded, filled, holding, mapped, only_value
-from jitscope.analysis.rules.registry import rule
+from jitscope.analysis.rules.registry import prefixed, rule
 from jitscope.analysis.rules.support import (
     Maybe,
     Pair,
@@ -101,8 +101,8 @@ _UNARY: Final[list[tuple[str, Result, Compute | None]]] = [
     ("logical_not", _boolean, operator.not_),
     ("isnan isinf isfinite isposinf isneginf isreal signbit", _boolean, None),
     (
-        """relu6 gelu silu mish elu selu celu leaky_relu rrelu hardtanh hardsigmoid hardswish hardshrink softshrink
-        softplus log_sigmoid threshold frac nan_to_num tril triu renorm logcumsumexp
+        """relu6 gelu silu mish elu selu celu leaky_relu rrelu rrelu_with_noise hardtanh hardsigmoid hardswish
+        hardshrink softshrink softplus log_sigmoid threshold frac nan_to_num tril triu renorm logcumsumexp
         fake_quantize_per_tensor_affine fake_quantize_per_channel_affine _fake_quantize_learnable_per_tensor_affine
         _fake_quantize_learnable_per_channel_affine fused_moving_avg_obs_fake_quant""",
         _same,
@@ -116,12 +116,12 @@ _UNARY: Final[list[tuple[str, Result, Compute | None]]] = [
         None,
     ),
     (
-        " ".join(
-            f"special_{name}"
-            for name in """airy_ai bessel_j0 bessel_j1 bessel_y0 bessel_y1 digamma entr erf erfc erfcx erfinv exp2
-            expit expm1 gammaln i0 i0e i1 i1e log1p log_ndtr logit modified_bessel_i0 modified_bessel_i1
-            modified_bessel_k0 modified_bessel_k1 multigammaln ndtr ndtri psi scaled_modified_bessel_k0
-            scaled_modified_bessel_k1 sinc spherical_bessel_j0""".split()
+        prefixed(
+            "special_",
+            """airy_ai bessel_j0 bessel_j1 bessel_y0 bessel_y1 digamma entr erf erfc erfcx erfinv exp2 expit expm1
+            gammaln i0 i0e i1 i1e log1p log_ndtr logit modified_bessel_i0 modified_bessel_i1 modified_bessel_k0
+            modified_bessel_k1 multigammaln ndtr ndtri psi scaled_modified_bessel_k0 scaled_modified_bessel_k1
+            sinc spherical_bessel_j0""",
         ),
         to_float,
         None,

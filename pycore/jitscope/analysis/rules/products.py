@@ -5,7 +5,7 @@ As in `torch.utils.flop_counter`, a product whose second factor is a vector is f
 
 from __future__ import annotations
 
-from jitscope.analysis.rules.dtypes import promote, promote_all, promote_pair
+from jitscope.analysis.rules.dtypes import accumulated, promote, promote_all, promote_pair
 from jitscope.analysis.rules.registry import rule
 from jitscope.analysis.rules.support import (
     Costed,
@@ -207,7 +207,9 @@ def einsum(equation: str, tensors: Tensors, /, path: Ints | None = None) -> Cost
     if not arrow:
         right = "..." + "".join(sorted([label for label in sizes if label.isalpha() and left.count(label) == 1]))
     kept = _labels(right, most_dots)
-    result = Tensor(promote_all(tensors), tuple([sizes[label] for label in kept]))
+    dtype = promote_all(tensors)
+    # Narrow integers widen if they are summed outside a matrix product.
+    result = Tensor(dtype if accumulated(dtype) == dtype else None, tuple([sizes[label] for label in kept]))
     try:
         return Costed(result, _contraction_cost(operands, kept, path))
     except UnknownValueError:

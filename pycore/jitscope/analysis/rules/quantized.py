@@ -1,4 +1,4 @@
-"""Quantized operators. Their FLOPs are those of the floating-point operators that they stand for."""
+"""Quantized operators, and the prepacked ones of mobile models. They cost what the plain operators do."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from jitscope.analysis.rules.dtypes import Cast, Number, chosen
 from jitscope.analysis.rules.indexing import embedding
 from jitscope.analysis.rules.joining import cat
 from jitscope.analysis.rules.products import matmul, project
-from jitscope.analysis.rules.registry import rule
+from jitscope.analysis.rules.registry import prefixed, rule
 from jitscope.analysis.rules.support import Costed, Ints, Tensor, Tensors, broadcast, like, ranked, total
 from jitscope.analysis.tensor import PackedParams
 
 
 def _names(text: str) -> str:
-    return " ".join([f"quantized::{name}" for name in text.split()])
+    return prefixed("quantized::", text)
 
 
 @rule("quantize_per_tensor quantize_per_channel quantize_per_tensor_dynamic")
@@ -58,7 +58,8 @@ rule(_names("matmul"), has_cost=True, keeps_dtype=True)(matmul)
 
 
 @rule(
-    _names("linear linear_relu linear_dynamic linear_relu_dynamic linear_dynamic_fp16 linear_relu_dynamic_fp16"),
+    _names("linear linear_relu linear_dynamic linear_relu_dynamic linear_dynamic_fp16 linear_relu_dynamic_fp16")
+    + " prepacked::linear_clamp_run",
     has_cost=True,
     keeps_dtype=True,
 )
@@ -69,8 +70,9 @@ def linear(x: Tensor, packed: PackedParams, /) -> Costed:
 
 def _convolutions(rank: int) -> None:
     names = f"conv{rank}d conv{rank}d_relu conv{rank}d_dynamic conv_transpose{rank}d conv_transpose{rank}d_dynamic"
+    mobile = "prepacked::conv2d_clamp_run prepacked::conv2d_transpose_clamp_run" if rank == 2 else ""
 
-    @rule(_names(names), has_cost=True, keeps_dtype=True)
+    @rule(f"{_names(names)} {mobile}", has_cost=True, keeps_dtype=True)
     def convolution(x: Tensor, packed: PackedParams, /) -> Costed:
         # A one-dimensional convolution is packed as a two-dimensional one of height 1.
         weight = ranked(packed.weights[0], rank + 2, max(rank, 2) + 2, what="weight")
@@ -102,14 +104,19 @@ def look_up_bags(packed: PackedParams, indices: Tensor, /, offsets: Tensor | Non
     return Tensor("float32", (bags, ranked(packed.weights[0], 2, what="weight")[1]))
 
 
+@rule(_names("embedding_bag_byte_rowwise_offsets"))
+def look_up_rows(table: Tensor, indices: Tensor, /, offsets: Tensor | None, include_last_offset: bool) -> Tensor:
+    """Each row of the table ends in its scale and offset, of four bytes each."""
+    rows, width = ranked(table, 2, what="weight")
+    return look_up_bags(PackedParams((Tensor(None, (rows, total(width, -8))),)), indices, offsets, include_last_offset)
+
+
 @rule(_names("linear_prepack linear_prepack_fp16 embedding_bag_prepack"))
 def pack(weight: Tensor, bias: Tensor | None = None, /) -> PackedParams:
     return PackedParams((like(weight),), bias)
 
 
-@rule(
-    _names("conv_prepack " + " ".join([f"conv{rank}d_prepack conv_transpose{rank}d_prepack" for rank in (1, 2, 3)]))
-)
+@rule(_names("conv_prepack " + " ".join([f"conv{rank}d_prepack conv_transpose{rank}d_prepack" for rank in (1, 2, 3)])))
 def pack_convolution(
     weight: Tensor,
     bias: Tensor | None,

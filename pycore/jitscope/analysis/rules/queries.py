@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from jitscope.analysis.rules import dtypes
 from jitscope.analysis.rules.elements import holding, only_value, small
-from jitscope.analysis.rules.registry import rule
+from jitscope.analysis.rules.registry import prefixed, rule
 from jitscope.analysis.rules.support import RejectedError, Tensor, at_least, known, or_unknown, size_at, times
 from jitscope.analysis.tensor import UNKNOWN, Element, format_shape
 from jitscope.ir.values import Device
@@ -68,7 +68,10 @@ _question("prim::is_nested", lambda x: None if x.shape is None else False)
 _question("prim::device", lambda _: Device("cpu"))
 _question("prim::is_cpu", lambda _: True)
 _question("get_device", lambda _: -1)
-_question(" ".join([f"prim::is_{name}" for name in "cuda ipu maia meta mps mtia vulkan xla xpu".split()]), lambda _: False)
+_question(
+    prefixed("prim::is_", "cuda ipu maia meta mps mtia vulkan xla xpu"),
+    lambda _: False,
+)
 
 # Memory layout, autograd state and quantization parameters are not tracked.
 _question(

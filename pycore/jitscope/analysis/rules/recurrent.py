@@ -14,7 +14,6 @@ from jitscope.analysis.rules.support import (
     agree,
     at_least,
     known,
-
     ranked,
     same_dtype,
     times,

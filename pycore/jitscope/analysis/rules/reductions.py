@@ -66,8 +66,8 @@ def _truth(dtype: DType) -> DType:
 _REDUCTIONS: Final[list[tuple[str, Result, Compute | None]]] = [
     ("sum nansum", accumulated, sum),
     ("prod", accumulated, math.prod),
-    ("amax", lambda dtype: dtype, max),
-    ("amin", lambda dtype: dtype, min),
+    ("amax max_values", lambda dtype: dtype, max),
+    ("amin min_values", lambda dtype: dtype, min),
     ("mean nanmean", lambda dtype: dtype, None),
     ("logsumexp special_logsumexp", to_float, None),
     ("argmax argmin count_nonzero", lambda _: "int64", None),
@@ -240,3 +240,19 @@ def bincount(_: Tensor, /, weights: Tensor | None) -> Tensor:
 @rule("histc")
 def histogram(x: Tensor, /, bins: Size) -> Tensor:
     return Tensor(x.dtype, (bins,))
+
+
+@rule("histogram")
+def histogram_with_edges(x: Tensor, /, bins: Size) -> Pair:
+    return Tensor(x.dtype, (bins,)), Tensor(x.dtype, (total(bins, 1),))
+
+
+@rule("histogram")
+def histogram_between(x: Tensor, /, bins: Tensor) -> Pair:
+    return histogram_with_edges(x, total(bins.numel, -1))
+
+
+@rule("trapz trapezoid")
+def integral(y: Tensor, /, dim: Ints, x: Tensor | None = None) -> Tensor:
+    shape = y.shape if x is None or x.rank == 1 else broadcast([y, x]) if x.rank == y.rank else None
+    return Tensor(to_float(dtypes.promote([y, x or y])), reduced(shape, dim, False))

@@ -4,6 +4,8 @@ A rule is a plain function. Parameters before `/` take the operator's arguments 
 them by name; one that the overload lacks gets its default. Arguments that a rule does not name are not looked at.
 An operator may have several rules: the first whose parameters suit the overload is used.
 
+A rule returns a tuple for several results. Those that the overload lacks are dropped, and missing ones are unknown.
+
 A parameter's annotation says what it is given (`arguments.py`). If an argument is unknown and the annotation has
 no way to say so, the rule is not called and its results are unknown.
 """
@@ -15,10 +17,11 @@ from typing import Final, NamedTuple, TypeVar
 
 _F = TypeVar("_F", bound=Callable[..., object])
 
-FAMILIES: Final = (
-    "queries views pointwise creation joining indexing products convolution normalization pooling reductions "
-    "attention resampling recurrent quantized vision spectral losses linalg"
-).split()
+_FAMILIES = """
+    queries views pointwise creation joining indexing products convolution normalization pooling reductions
+    attention resampling recurrent quantized vision spectral losses linalg
+"""
+FAMILIES: Final = _FAMILIES.split()
 """The modules that hold rules, imported in this order, commonest first, until one has the operator."""
 
 
@@ -30,6 +33,10 @@ class Entry(NamedTuple):
 
 
 ENTRIES: Final[dict[str, list[Entry]]] = {}
+
+
+def prefixed(prefix: str, names: str) -> str:
+    return " ".join([prefix + name for name in names.split()])
 
 
 def rule(names: str, *, keeps_dtype: bool = False, is_view: bool = False, has_cost: bool = False) -> Callable[[_F], _F]:

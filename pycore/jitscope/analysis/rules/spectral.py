@@ -5,7 +5,20 @@ from __future__ import annotations
 from jitscope.analysis.rules import dtypes
 from jitscope.analysis.rules.dtypes import to_complex, to_float, to_real
 from jitscope.analysis.rules.registry import rule
-from jitscope.analysis.rules.support import Ints, Maybe, RejectedError, Tensor, axis, known, ranked, resized, size_at, times, total
+from jitscope.analysis.rules.support import (
+    Ints,
+    Maybe,
+    RejectedError,
+    Tensor,
+    at_least,
+    axis,
+    known,
+    ranked,
+    resized,
+    size_at,
+    times,
+    total,
+)
 from jitscope.analysis.tensor import Shape, Size, Unknown
 
 
@@ -107,3 +120,25 @@ def inverse_short_time(
         samples = total(times(hop, total(frames, -1)), n_fft % 2 if center else n_fft)
     dtype = x.dtype if window is None else dtypes.promote_pair(x.dtype, window.dtype)
     return Tensor(dtype if return_complex else to_real(dtype), (*batch, samples))
+
+
+# Before PyTorch 1.8, real and imaginary parts lay in a last dimension of size 2.
+
+
+@rule("fft ifft")
+def on_pairs(x: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, x.shape)
+
+
+@rule("rfft", keeps_dtype=True)
+def to_pairs(x: Tensor, /, onesided: bool) -> Tensor:
+    *front, size = at_least(x, 1)
+    return Tensor(x.dtype, (*front, _half(size) if onesided else size, 2))
+
+
+@rule("irfft", keeps_dtype=True)
+def from_pairs(x: Tensor, /, onesided: bool, signal_sizes: Shape) -> Tensor:
+    *front, size, _ = at_least(x, 2)
+    if onesided:
+        size = signal_sizes[-1] if signal_sizes else times(2, total(size, -1))
+    return Tensor(x.dtype, (*front, size))

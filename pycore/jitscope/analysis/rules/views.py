@@ -37,8 +37,8 @@ def reshaped(x: Tensor, shape: Shape | None) -> Tensor:
 
 
 @rule(
-    """alias detach contiguous cpu positive resolve_conj resolve_neg conj conj_physical lift_fresh
-    requires_grad prim::data""",
+    """alias detach contiguous cpu cuda positive resolve_conj resolve_neg conj conj_physical lift_fresh
+    requires_grad prim::data data lift""",
     is_view=True,
 )
 @rule("clone alias_copy detach_copy lift_fresh_copy")
@@ -69,7 +69,9 @@ def _cast_to(name: str, dtype: str) -> None:
         return _cast(x, dtype)
 
 
-for _name, _dtype in zip("Byte Char Short Int Long Half Float Double".split(), dtypes.NAMES, strict=False):
+for _name, _dtype in zip(
+    ["Byte", "Char", "Short", "Int", "Long", "Half", "Float", "Double"], dtypes.NAMES, strict=False
+):
     _cast_to(_name, _dtype)
 
 
@@ -83,10 +85,7 @@ def _solved(shape: Shape, source: Shape | None) -> Shape:
     given = product([size for size in rest if size is not None]) or 0
     missing = None
     if numel is not None and source is not None:
-        if is_open or None in rest:
-            is_possible = numel % given == 0 if given else numel == 0
-        else:
-            is_possible = numel == given
+        is_possible = numel % given == 0 if given and (is_open or None in rest) else numel == given
         if not is_possible:
             raise RejectedError(f"cannot reshape {format_shape(source)} to {format_shape(shape)}")
         if rest.count(None) + is_open == 1:
