@@ -10,6 +10,7 @@ from jitscope.analysis.operands import shorten
 if TYPE_CHECKING:
     from jitscope.analysis.graph import Step
     from jitscope.diagnostics import Span
+    from jitscope.ir.function import Function
     from jitscope.ir.graph import Node
 
 _MOST_ROWS: Final = 8
@@ -47,6 +48,7 @@ class Box:
     __slots__ = (
         "aliases",
         "badge",
+        "callee",
         "category",
         "children",
         "describe",
@@ -85,6 +87,8 @@ class Box:
         self.source: Step | Node | None = None
         self.node: Node | None = None
         self.span: Span | None = None
+        self.callee: Function | None = None
+        """In the exact picture, the function that a call opens to."""
 
         self.reads: Sequence[Signal] = ()
         self.makes: Sequence[Signal] = ()

@@ -8,10 +8,11 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from jitscope.analysis.operands import Constant
+from jitscope.analysis.headers import condition_text, loop_text
+from jitscope.analysis.operands import Constant, Wire
 from jitscope.containers.tensors import Tensor
 from jitscope.diagnostics import Error
-from jitscope.ir.graph import Block, Graph, Node, Value
+from jitscope.ir.graph import Block, Graph, Node, Value, constant_value, is_constant
 from jitscope.ir.types import TENSOR
 from jitscope.ir.values import Instance
 from jitscope.view.boxes import Box, Row, Signal, error_box, terminal
@@ -109,6 +110,7 @@ class _Unfolder:
                 box.parameters = self._parameters.get(receiver.name, 0)
         if callee is None:
             return None
+        box.callee = callee
         if box.role != "module":
             box.title = box.key = callee.name
             box.subtitle = box.subtitle or ("function" if node.kind == "prim::CallFunction" else "method")
@@ -269,8 +271,11 @@ def _rows(names: list[str], operands: list[Signal | _Known], path: str) -> list[
 
 
 def _add_header(box: Box) -> None:
-    """The first line of the statement, from the user's own source where the file has it."""
-    origin = box.span.origin() if box.span is not None else None
-    span = origin.span if origin is not None and origin.span is not None else box.span
+    """The statement as its author wrote it. This reads debug records, so it waits until the box is seen."""
+    assert box.node is not None
+    operands = [
+        Constant(constant_value(value)) if is_constant(value) else Wire(0, value.name, value.type)
+        for value in box.node.inputs[:2]
+    ]
     box.title = box.kind
-    box.subtitle = span.source.line_at(span.start).strip().rstrip(":") if span is not None else ""
+    box.subtitle = loop_text(box.span, *operands) if box.role == "loop" else condition_text(box.span, operands[0])

@@ -27,6 +27,7 @@ _RESERVED: Final = str.maketrans(dict.fromkeys("/~#", "_"))
 
 class Picture:
     def __init__(self, root: Box, title: str) -> None:
+        root.makes = ()  # Its results are boxes of their own.
         self.title = title
         self._root = root
         self._boxes: dict[str, Box] = {"": root}
@@ -49,7 +50,7 @@ class Picture:
 
     def document(self, *, whole: bool = False) -> dict[str, Any]:
         """`GraphDocument` of web/src/protocol/graph.ts: the groups of the first screen, or all of them."""
-        opened = first_screen(self._root, self._children)
+        opened = first_screen(self._root, self.children)
         groups = [box for box in self.walk() if box.children is not None] if whole else opened
         return {
             "version": GRAPH_VERSION,
@@ -69,24 +70,25 @@ class Picture:
             around = self._boxes.get(id_[:end]) if end >= 0 else None
             if around is None:
                 return None
-            self._children(around)
+            self.children(around)
             end = id_.find("/", end + 1)
         return self._boxes[id_]
 
     def walk(self) -> Iterator[Box]:
         """Every box in running order, each before those inside it."""
-        pending = self._children(self._root)[::-1]
+        pending = self.children(self._root)[::-1]
         while pending:
             box = pending.pop()
             yield box
             if box.children is not None:
-                pending += reversed(self._children(box))
+                pending += reversed(self.children(box))
 
     def _json(self, group: Box) -> dict[str, Any]:
-        self._children(group)
+        self.children(group)
         return group_json(group)
 
-    def _children(self, group: Box) -> list[Box]:
+    def children(self, group: Box) -> list[Box]:
+        """The boxes in a group, ready to be shown."""
         if group.children is not None and not group.is_prepared:
             if len(self._boxes) > MOST_BOXES:
                 group.children = [error_box("Not drawn", f"The picture has reached its limit of {MOST_BOXES:,} boxes.")]

@@ -163,7 +163,7 @@ class _Builder:
         return box
 
     def _call(self, step: Call) -> Box:
-        module, name = step.module, step.callee.name if step.callee is not None else "fork"
+        module, name = step.module, step.callee.name if step.callee is not None else step.kind
         if step.kind != "module" or module is None:
             role = step.kind if step.kind in ("hook", "fork") else "call"
             path = module.path if module is not None else step.path
@@ -186,7 +186,7 @@ class _Builder:
             only.subtitle = module_title(only.path, step.path)
             only.key = relative(only.path, step.path) or only.key
             return only
-        box = Box("module", title if name == "forward" else f"{title}.{name}()", key=key, path=module.path)
+        box = Box("module", title if name in ("forward", "module") else f"{title}.{name}()", key=key, path=module.path)
         box.subtitle = module.class_name
         return box.enclose(children)
 
