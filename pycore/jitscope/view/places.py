@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 from zlib import crc32
 
 from jitscope.analysis.graph import Activation, Step
-from jitscope.diagnostics import CompileError, Error, Source, Span
+from jitscope.diagnostics import CompileError, Error, Frame, Source, Span
 from jitscope.ir.printer import print_graph
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from jitscope.view.picture import Picture
 
 _IN_PYTORCH: Final = r"(^|[\\/])torch[\\/]|^<string>$"
+_QUOTED_LINE: Final = r'File "([^"\n]*)", line (\d{1,9}), in .*\n +(?!File ")(\S.*)'
 # Every module call passes through these, and they say nothing of the model.
 _PLUMBING: Final = frozenset(["_call_impl", "_slow_forward", "_wrapped_call_impl", "__call__", "inner", "fn"])
 
@@ -51,22 +52,35 @@ class Places:
         self._picture = picture
         self._listings: dict[Function, _Listing] = {}
         self._keys: dict[Source, str] = {}
+        self._frames_shown: dict[tuple[str, int], Frame] = {}
+        """By the key and the line of each recorded stack that was handed out."""
 
     def locate(self, box: Box) -> list[dict[str, Any]]:
         """The chain of calls that leads to a box, innermost first."""
         sites = self._sites(box)
         steps = [self._step(site) for site in sites]
-        origin = sites[0].span.origin() if sites[0].span is not None else None
-        if origin is None or not origin.stack:
-            return steps
-        # A trace's stack is the true chain. Its frames do not pair off with the calls of the saved code.
-        frames = [frame for frame in origin.stack if not (frame.function in _PLUMBING and _is_library(frame.file))]
-        tracer = [index for index, frame in enumerate(frames) if frame.function == "trace_module"]
-        frames = frames[: tracer[0]] if tracer else frames
-        return [
-            {**steps[0], "function": function, "file": file, "line": line, "isLibrary": _is_library(file)}
-            for file, line, function in frames or origin.stack
-        ]
+        frames = _frames(sites[0].span)
+        return self._recorded_steps(frames, sites[0].span, steps[0]) if frames else steps
+
+    def _recorded_steps(self, frames: list[Frame], span: Span | None, first: dict[str, Any]) -> list[dict[str, Any]]:
+        """A trace records a stack in place of the Python text. Its frames do not pair off with saved calls."""
+        recorded = span.source.text if span is not None and _is_stack_trace(span) else ""
+        code = {(file, int(line)): text for file, line, text in re.findall(_QUOTED_LINE, recorded)}
+        blocks = []
+        for file, line, function in frames:
+            short = re.sub(r".*-packages[\\/]", "", file)
+            blocks.append(f"# {short}:{line}, in {function}\n{code.get((file, line), '')}".rstrip())
+        source = Source("recorded stack", "\n\n".join(blocks))
+        key = source_key(source)
+        steps, start = [], 0
+        for frame, block in zip(frames, blocks, strict=True):
+            place = _place(Span(source, start, start + len(block)), key)
+            for number in range(place["range"]["line"], place["range"]["endLine"] + 1):
+                self._frames_shown[key, number] = frame
+            step = {"function": frame.function, "file": frame.file, "line": frame.line, "python": place}
+            steps.append({**first, **step, "isLibrary": _is_library(frame.file), "code": block.partition("\n")[2]})
+            start += len(block) + 2
+        return steps
 
     def boxes_at(self, language: str, key: str, line: int) -> list[str]:
         """The outermost boxes whose chain of calls passes through a line."""
@@ -84,6 +98,8 @@ class Places:
         return found
 
     def _is_at(self, site: _Site, language: str, key: str, line: int) -> bool:
+        if (key, line) in self._frames_shown:
+            return self._frames_shown[key, line] in _frames(site.span)
         if language == "ir" and not key.startswith(f"{site.function.qualified_name}.ir:"):
             return False
         span = self._span(site, language)
@@ -125,6 +141,7 @@ class Places:
             "file": origin.file if origin else "",
             "line": origin.line if origin else 0,
             "isLibrary": origin is not None and _is_library(origin.file),
+            "code": origin.span.source.line_at(origin.span.start).strip() if origin and origin.span else "",
         }
         for language in ("python", "saved", "ir"):
             if (span := self._span(site, language)) is not None:
@@ -139,7 +156,7 @@ class Places:
             return None
         is_saved = span.source.find_origin is not None
         if language == "saved":
-            return _statement_head(span, site.node) if is_saved else None
+            return _statement_head(span, site.node) if is_saved and not _is_stack_trace(span) else None
         if site.node is None and is_saved:
             return self._python_of(site.function)
         origin = span.origin()
@@ -181,6 +198,23 @@ class Places:
         if source not in self._keys:
             self._keys[source] = source_key(source)
         return self._keys[source]
+
+
+def _is_stack_trace(span: Span) -> bool:
+    """An exported program has no saved code. Each of its spans is the whole of a stack trace."""
+    return span.start == 0 and span.end == len(span.source.text) and 'File "' in span.source.line_at(0)
+
+
+def _frames(span: Span | None) -> list[Frame]:
+    """The recorded stack, from the innermost call out to the model's own method."""
+    origin = span.origin() if span is not None else None
+    frames = []
+    for frame in origin.stack if origin is not None else ():
+        if frame.function == "trace_module" and _is_library(frame.file):
+            break
+        if not (frame.function in _PLUMBING and _is_library(frame.file)):
+            frames.append(frame)
+    return frames
 
 
 def _sites_of_step(step: Step) -> list[_Site]:

@@ -56,10 +56,9 @@ function Origin({ store, id }: { store: ViewerStore; id: string }) {
   const steps = useAnswer(store, "locate", view && store.backend.value?.hasSource ? { view, id } : null).value ?? [];
   const step = steps.find((each) => each.file && !each.isLibrary) ?? steps.find((each) => each.file);
   if (!step) return null;
-  const source = step.python?.source;
-  const text = source?.text.split("\n")[step.line - source.firstLine]?.trim();
+  const { source, range } = step.python ?? {};
   const show = () => {
-    store.clickedLine.value = source ? { language: "python", source: source.key, line: step.line } : null;
+    store.clickedLine.value = source && range ? { language: "python", source: source.key, line: range.line } : null;
     store.showDock("source");
   };
   return (
@@ -68,7 +67,7 @@ function Origin({ store, id }: { store: ViewerStore; id: string }) {
         <span>
           {baseName(step.file)}:{step.line}
         </span>
-        {text && <code>{text}</code>}
+        {step.code && <code>{step.code}</code>}
       </button>
     </Section>
   );

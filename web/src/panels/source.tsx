@@ -81,11 +81,11 @@ function CallChain({ steps, current, choose }: { steps: CallStep[]; current: num
   );
 }
 
-function whyAbsent(language: Language, step: CallStep | undefined): string {
-  if (language !== "python" || !step) return `There is no ${LANGUAGES[language]} for this.`;
-  if (!step.file) return "The file does not record the Python that this was made from.";
-  return `This comes from ${step.file}, line ${step.line}. The file records that place, but not its text.`;
-}
+const ABSENT: Record<Language, string> = {
+  python: "The file does not record the Python behind this.",
+  saved: "There is no saved code for this.",
+  ir: "There is no IR for this.",
+};
 
 export function SourcePane({ store, playground }: { store: ViewerStore; playground?: Playground }) {
   const shown = store.shown.value;
@@ -135,7 +135,11 @@ export function SourcePane({ store, playground }: { store: ViewerStore; playgrou
     }
     if (located.failure) return <Failed failure={located.failure} />;
     if (!place)
-      return located.value ? <p class="muted empty">{whyAbsent(language, step)}</p> : <Waiting>Reading…</Waiting>;
+      return located.value ? (
+        <p class="muted empty">{`${ABSENT[language]} ${id || broken ? "" : "Select a box to see its own."}`}</p>
+      ) : (
+        <Waiting>Reading…</Waiting>
+      );
     return (
       <CodeView
         key="reading"

@@ -60,11 +60,13 @@ export interface Place {
 
 export type Language = "python" | "saved" | "ir";
 
-/** One link of the chain of calls that leads to a box. A trace records lines of Python but not their text. */
+/** One link of the chain of calls that leads to a box. The Python of a trace is its recorded stack. */
 export interface CallStep extends Partial<Record<Language, Place>> {
   function: string;
   file: string;
   line: number;
+  /** The text of that line, or nothing if the file lacks it. */
+  code: string;
   /** Whether it lies inside PyTorch itself. */
   isLibrary: boolean;
 }
