@@ -1,0 +1,41 @@
+"""Open a PyTorch model file, or compile TorchScript source, without PyTorch. `docs/python.md` lists what is public."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from jitscope.diagnostics import CompileError, Error
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from os import PathLike
+    from typing import BinaryIO
+
+    from jitscope.analysis.summary import Summary
+    from jitscope.readers.model import Model
+
+__version__ = "0.1.0"
+__all__ = ["CompileError", "Error", "compile", "load", "summarize"]
+
+# Each function imports what it needs, so that a command pays only for the parts that it uses.
+
+
+def load(file: str | PathLike[str] | BinaryIO, *, member: str | None = None) -> Model:
+    """Open any supported file, told by its content. `member` picks one of several models in a bundle."""
+    from jitscope.readers.open import load
+
+    return load(file, member=member)
+
+
+def compile(text: str) -> Model:
+    """Read Python source as `torch.jit.script` would, without running it."""
+    from jitscope.readers.source import compile_source
+
+    return compile_source(text)
+
+
+def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: str | None = None) -> Summary:
+    """Shapes, parameters and FLOPs, for inputs such as `"float32[1,3,224,224]"`."""
+    from jitscope.analysis.summary import summarize
+
+    return summarize(model, inputs, function=function)

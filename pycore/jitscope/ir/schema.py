@@ -35,7 +35,17 @@ class Argument:
 
 
 class Schema:
-    __slots__ = ("arguments", "is_mutating", "is_vararg", "is_varret", "name", "overload", "returns", "text")
+    __slots__ = (
+        "arguments",
+        "has_effects",
+        "is_mutating",
+        "is_vararg",
+        "is_varret",
+        "name",
+        "overload",
+        "returns",
+        "text",
+    )
 
     def __init__(
         self,
@@ -55,6 +65,8 @@ class Schema:
         self.is_vararg = is_vararg
         self.is_varret = is_varret
         self.is_mutating = any([argument.is_written for argument in arguments])
+        self.has_effects = False
+        """It prints, raises, saves or changes global state: more than its arguments show."""
         self.text = text
 
     def __str__(self) -> str:

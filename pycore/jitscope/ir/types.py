@@ -15,6 +15,8 @@ MAX_TYPE_TEXT = 1_000_000
 """`t = (t, t)` doubles a type on each line, so size needs a bound as well as depth."""
 MAX_TYPE_DEPTH = 64
 
+_OPEN_PATTERNS = {"List": "{}[]", "Optional": "{}?", "Tuple": "({})", "Future": "Future[{}]", "RRef": "RRef[{}]"}
+
 
 class Type:
     """`kind` is a plain type's name ("int") or its family ("List"); `args` are the types inside."""
@@ -32,6 +34,16 @@ class Type:
 
     def __str__(self) -> str:
         """As the IR spells it: `Tensor?[]`."""
+        return self.text
+
+    @property
+    def inner_text(self) -> str:
+        """As the IR spells it inside a dict, union or await, where a named tuple is just its name."""
+        if isinstance(self, NamedTupleType) and self.name:
+            return self.name
+        if self.kind in _OPEN_PATTERNS:
+            pattern = "Future({})" if self.kind == "Future" else _OPEN_PATTERNS[self.kind]
+            return pattern.format(", ".join([arg.inner_text for arg in self.args]))
         return self.text
 
     def __repr__(self) -> str:
@@ -60,7 +72,7 @@ class NamedTupleType(Type):
 
     @property
     def annotation(self) -> str:
-        return self.name
+        return self.name or super().annotation
 
 
 class EnumType(Type):
@@ -107,7 +119,10 @@ class ClassType(Type):
         is_interface: bool = False,
         is_native: bool = False,
     ) -> None:
-        super().__init__("Interface" if is_interface else "Class", name)
+        if is_interface:
+            super().__init__("Interface", f"InterfaceType<{name.rpartition('.')[2]}>")
+        else:
+            super().__init__("Class", name)
         self.name = name
         self.is_module = is_module
         self.is_native = is_native
@@ -126,6 +141,10 @@ class ClassType(Type):
                 self._members = None
                 raise
         return self._members
+
+    @property
+    def annotation(self) -> str:
+        return self.name
 
     @property
     def short_name(self) -> str:
@@ -160,6 +179,8 @@ ANY_ENUM = _plain("AnyEnumType")
 UNKNOWN = _plain("Unknown")
 """Not PyTorch's: what an unknown operator returns, until a use of the value tells its type."""
 
+NUMBERS = (FLOAT, COMPLEX, INT)
+
 _interned: WeakValueDictionary[tuple[object, ...], Type] = WeakValueDictionary()
 
 
@@ -168,47 +189,55 @@ def _check_size(args: Iterable[Type]) -> None:
         raise Error(f"a type is more than {MAX_TYPE_TEXT:,} characters long")
 
 
-def _compound(kind: str, pattern: str, args: tuple[Type, ...]) -> Type:
+def _spell(kind: str, args: tuple[Type, ...]) -> str:
+    if kind in _OPEN_PATTERNS:
+        return _OPEN_PATTERNS[kind].format(", ".join([arg.text for arg in args]))
+    if kind == "Union" and all([number in args for number in NUMBERS]):
+        args = (*[arg for arg in args if arg not in NUMBERS], NUMBER)
+    return f"{kind}({', '.join([arg.inner_text for arg in args])})"
+
+
+def _compound(kind: str, args: tuple[Type, ...]) -> Type:
     # Keyed by identity numbers, so that the table keeps no class, and so no model, alive.
     key = (kind, *map(id, args))
     found = _interned.get(key)
     if found is None:
         _check_size(args)
-        found = _interned[key] = Type(kind, pattern.format(", ".join([arg.text for arg in args])), args)
+        found = _interned[key] = Type(kind, _spell(kind, args), args)
     return found
 
 
 def list_of(item: Type) -> Type:
-    return _compound("List", "{}[]", (item,))
+    return _compound("List", (item,))
 
 
 def dict_of(key: Type, value: Type) -> Type:
-    return _compound("Dict", "Dict({})", (key, value))
+    return _compound("Dict", (key, value))
 
 
 def tuple_of(items: Iterable[Type]) -> Type:
-    return _compound("Tuple", "({})", tuple(items))
+    return _compound("Tuple", tuple(items))
 
 
 def future_of(item: Type) -> Type:
-    return _compound("Future", "Future({})", (item,))
+    return _compound("Future", (item,))
 
 
 def await_of(item: Type) -> Type:
-    return _compound("Await", "Await({})", (item,))
+    return _compound("Await", (item,))
 
 
 def rref_of(item: Type) -> Type:
-    return _compound("RRef", "RRef({})", (item,))
+    return _compound("RRef", (item,))
 
 
 def optional_of(item: Type) -> Type:
-    return item if item.kind == "Optional" else _compound("Optional", "{}?", (item,))
+    return item if item.kind == "Optional" else _compound("Optional", (item,))
 
 
 def exact_union(items: Iterable[Type]) -> Type:
     """A union of types that are already flat, distinct and in order. Others use `subtyping.union_of`."""
-    return _compound("Union", "Union({})", tuple(items))
+    return _compound("Union", tuple(items))
 
 
 def variable(name: str) -> Type:
@@ -222,8 +251,7 @@ def with_args(type_: Type, args: tuple[Type, ...]) -> Type:
         return type_
     if type_.kind == "Optional":
         return optional_of(args[0])
-    patterns = {"List": "{}[]", "Tuple": "({})"}
-    return _compound(type_.kind, patterns.get(type_.kind, type_.kind + "({})"), args)
+    return _compound(type_.kind, args)
 
 
 INT_LIST = list_of(INT)

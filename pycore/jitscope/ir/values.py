@@ -3,9 +3,12 @@ of tensors, and of plain None, bool, int, float, complex, str, list, tuple and d
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from jitscope.ir.types import ClassType, EnumType
+from jitscope.ir import types as t
+from jitscope.ir.subtyping import join
+from jitscope.ir.types import ClassType, EnumType, NamedTupleType
 
 
 class Device(str):
@@ -48,3 +51,48 @@ class TensorSpec(NamedTuple):
 
     dtype: str
     shape: tuple[int | str, ...]
+
+
+class Record(tuple[object, ...]):
+    """A value of a named tuple type."""
+
+    type: NamedTupleType
+
+    def __new__(cls, type_: NamedTupleType, items: Iterable[object]) -> Record:
+        record = super().__new__(cls, items)
+        record.type = type_
+        return record
+
+
+class RandomGenerator(NamedTuple):
+    device: str
+    seed: int
+
+
+_PLAIN_TYPES: dict[type, t.Type] = {
+    type(None): t.NONE,
+    bool: t.BOOL,
+    int: t.INT,
+    float: t.FLOAT,
+    complex: t.COMPLEX,
+    str: t.STR,
+    Device: t.DEVICE,
+    RandomGenerator: t.GENERATOR,
+}
+
+
+def type_of(value: object) -> t.Type:
+    """The type of a constant. An empty container holds tensors, and so is anything not listed here."""
+    plain = _PLAIN_TYPES.get(type(value))
+    if plain is not None:
+        return plain
+    if isinstance(value, EnumValue | Instance | Record):
+        return value.type
+    if isinstance(value, tuple):
+        return t.tuple_of([type_of(item) for item in value])
+    if isinstance(value, list):
+        return t.list_of(join([type_of(item) for item in value] or [t.TENSOR]))
+    if isinstance(value, dict):
+        keys, items = [type_of(key) for key in value], [type_of(item) for item in value.values()]
+        return t.dict_of(join(keys or [t.STR]), join(items or [t.TENSOR]))
+    return t.TENSOR

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from jitscope.diagnostics import Error
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from jitscope.ir.function import Function
     from jitscope.ir.graph import Graph
     from jitscope.ir.values import Instance
+    from jitscope.readers.audit import Audit
 
 
 class Model:
@@ -25,6 +27,7 @@ class Model:
         self.root: Instance | None = None
         """The root module with its saved state."""
         self.extra_files: Mapping[str, Callable[[], bytes]] = {}
+        self.find_risks: Callable[[], Audit] | None = None
 
     @property
     def entry(self) -> Function | None:
@@ -48,6 +51,11 @@ class Model:
     def example_inputs(self, method: str) -> list[object] | None:
         """The arguments after `self` that a method of the root was traced or exported with."""
         return None
+
+    def _repr_html_(self) -> str:
+        """How Jupyter shows a model."""
+        to_html: Callable[[Model], str] = import_module("jitscope.integrations.jupyter").to_html
+        return to_html(self)
 
     def _main(self) -> Function:
         if self.entry is None:

@@ -1,0 +1,1 @@
+"""Passes over a graph, one to a file. `pipeline.py` lists their order."""

@@ -1,0 +1,117 @@
+"""Which values may share memory, as far as dead-code elimination needs to know.
+
+Each mutable value points at some places: the values that may have allocated its memory. A place has
+escaped once code that we cannot see may reach it. A write to such a place is never dead.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from jitscope.ir.graph import Block, Graph, Node, Value
+from jitscope.ir.subtyping import is_mutable
+
+_CONTAINERS = frozenset(["prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct"])
+_EXTRACTORS = frozenset(
+    "prim::TupleUnpack prim::TupleIndex prim::ListUnpack prim::GetAttr prim::ModuleContainerIndex aten::wait "
+    "prim::awaitable_wait".split()
+)
+_CAPTURERS = frozenset("prim::fork prim::awaitable prim::awaitable_nowait prim::SetAttr".split())
+_OPAQUE = frozenset("prim::CallFunction prim::CallMethod prim::Enter prim::Exit".split())
+_LIST_READERS = frozenset(
+    "aten::cat aten::stack aten::vstack aten::hstack aten::dstack aten::broadcast_tensors".split()
+)
+
+
+def written_values(node: Node) -> list[Value]:
+    if node.schema is None:
+        return []
+    return [value for value, formal in zip(node.inputs, node.schema.arguments, strict=False) if formal.is_written]
+
+
+class Aliases:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._places: dict[Value, frozenset[Value]] = {}
+        self._escaped: set[Value] = set()
+        self._escape(graph.inputs)
+        self._block(graph)
+
+    def places(self, value: Value) -> frozenset[Value]:
+        return self._places.get(value) or frozenset([value])
+
+    def written_places(self, node: Node) -> set[Value]:
+        return {place for value in written_values(node) for place in self.places(value)}
+
+    def writes_escaped(self, node: Node) -> bool:
+        return not self._escaped.isdisjoint(self.written_places(node))
+
+    def _escape(self, values: list[Value]) -> None:
+        for value in values:
+            self._escaped |= self.places(value)
+
+    def _point(self, value: Value, sources: list[Value]) -> None:
+        places = frozenset([place for source in sources if is_mutable(source.type) for place in self.places(source)])
+        # Sets would grow with every branch. One escaped place stands for all, as any write to it is kept.
+        escaped = places & self._escaped
+        self._places[value] = places - escaped | frozenset(list(escaped)[:1])
+
+    def _block(self, block: Block) -> None:
+        for node in block.nodes:
+            kind = node.kind
+            if kind == "prim::If":
+                for inner in node.blocks:
+                    self._block(inner)
+                for index, value in enumerate(node.outputs):
+                    self._point(value, [inner.outputs[index] for inner in node.blocks])
+            elif kind == "prim::Loop":
+                body = node.blocks[0]
+                for carried, initial in zip(body.inputs[1:], node.inputs[2:], strict=True):
+                    self._point(carried, [initial])
+                self._block(body)
+                for value, final in zip(node.outputs, body.outputs[1:], strict=True):
+                    self._point(value, [final])
+            elif kind == "prim::unchecked_cast":
+                self._point(node.outputs[0], node.inputs)
+            elif kind in _CONTAINERS:
+                if node.outputs[0] not in self._only_read:
+                    self._escape(node.inputs)
+            elif kind in _EXTRACTORS:
+                self._escape(node.outputs)
+            elif kind in _CAPTURERS:
+                self._escape(node.inputs)
+            elif (
+                kind in _OPAQUE
+                or node.is_unknown
+                or (node.schema is not None and node.schema.has_effects and kind[:4] != "prim")
+            ):
+                self._escape(node.inputs + node.outputs)
+            elif node.schema is not None:
+                self._operator(node)
+
+    def _operator(self, node: Node) -> None:
+        assert node.schema is not None
+        sets: dict[str, Value] = {}
+        for value, formal in zip(node.inputs, node.schema.arguments, strict=False):
+            if formal.aliases:
+                sets.setdefault(formal.aliases[0], value)
+                if "*" in formal.aliases:
+                    self._escape([value])
+        for value, result in zip(node.outputs, node.schema.returns, strict=False):
+            if "*" in result.aliases:
+                self._escape([value])
+            elif result.aliases:
+                self._point(value, [sets[name] for name in result.aliases if name in sets])
+
+    @cached_property
+    def _only_read(self) -> set[Value]:
+        """Containers that cannot leak their items: their one use is to be joined, or as the tuple returned."""
+        users: dict[Value, list[str]] = {value: ["return"] for value in self._graph.outputs}
+        for node in self._graph.walk():
+            for value in node.inputs + [value for inner in node.blocks for value in inner.outputs]:
+                users.setdefault(value, []).append(node.kind)
+        return {
+            value
+            for value, kinds in users.items()
+            if len(kinds) == 1 and (kinds == ["return"] if value.type.kind == "Tuple" else kinds[0] in _LIST_READERS)
+        }
