@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     from jitscope.ir.graph import Graph, Node
 
 _MOST_CHOICES: Final = 64
+_WRAPPERS: Final = (
+    "wrap_with_set_grad_enabled",
+    "wrap_with_autocast",
+    "invoke_subgraph",
+    "hints_wrapper",
+    "tag_activation_checkpoint",
+)
 
 
 def invoke(ev: Evaluator, node: Node | None, function: Function, graph: Graph, args: list[Any], kind: str = "") -> Any:
@@ -189,6 +196,19 @@ def fork(ev: Evaluator, node: Node, env: Env) -> None:
         steps.pop()
 
 
+def run_wrapped(ev: Evaluator, node: Node, env: Env) -> None:
+    """An operator of an exported program that runs its one block once, on its last inputs."""
+    block = node.blocks[0] if len(node.blocks) == 1 else None
+    # Autocast changes dtypes in ways that only the recorded shapes tell.
+    is_casting = node.kind.endswith("autocast") and [env[value] for value in node.inputs[2:3]] != [False]
+    is_opaque = is_casting and not (ev.recording and ev.recording.has_recorded_inputs)
+    if block is None or is_opaque or len(block.outputs) != len(node.outputs) or len(block.inputs) > len(node.inputs):
+        ev.default(ev, node, env)
+        return
+    env.update(zip(reversed(block.inputs), [env[value] for value in reversed(node.inputs)], strict=False))
+    env.update(zip(node.outputs, ev.run(block, env), strict=True))
+
+
 def same_value(ev: Evaluator, node: Node, env: Env) -> None:
     env[node.outputs[0]] = env[node.inputs[0]]
 
@@ -272,4 +292,5 @@ HANDLERS: dict[str, Handler] = {
     "prim::SetAttr": set_attribute,
     "prim::CreateObject": create_object,
     "prim::ModuleContainerIndex": index_modules,
+    **{f"higher_order::{name}": run_wrapped for name in _WRAPPERS},
 }

@@ -14,7 +14,7 @@ from jitscope.analysis.facts import (
     members,
 )
 from jitscope.analysis.operands import UNSET, Constant, Expression, Operand, Pack, Updated, Weight, Wire
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor
+from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, Several
 from jitscope.analysis.values import (
     CONSTANT_TYPES,
     Cell,
@@ -314,9 +314,12 @@ class Heap:
             return UNKNOWN if value is UNSET else value
         if kind is Container or kind is ContainerFact:
             is_fact = kind is ContainerFact
-            items = value.current().items if is_fact else self.contents(value).items
-            if items is None or (value.origin if is_fact else value).kind == "object":
-                return UNKNOWN
+            contents = value.current() if is_fact else self.contents(value)
+            items, container_kind = contents.items, (value.origin if is_fact else value).kind
+            if items is None or container_kind == "object":
+                is_several = container_kind == "list" and isinstance(contents.rest, TensorFact)
+                each = self.plain(contents.rest) if is_several and not value.is_state else None
+                return Several(each) if isinstance(each, AbstractTensor) else UNKNOWN
             if value.is_state:
                 self.has_seen_state = True
                 if not self.is_first_call:

@@ -217,8 +217,10 @@ def _is_compound(operand: Operand) -> bool:
 
 
 _UNSEEN: Final = frozenset(["NumToTensor", "ScalarImplicit", "IntImplicit", "FloatImplicit"])
-_METHODS: Final = frozenset(["size", "dim", "numel", "item", "stride", "is_floating_point", "is_contiguous", "format"])
-_BUILTINS: Final = {"Int": "int", "Float": "float", "Bool": "bool"}
+_METHODS: Final = frozenset(
+    ["size", "sym_size", "dim", "numel", "item", "stride", "is_floating_point", "is_contiguous", "format"]
+)
+_BUILTINS: Final = {"Int": "int", "Float": "float", "Bool": "bool", "sym_float": "float"}
 _PATTERNS: Final = {
     "__not__": "not {}",
     "neg": "-{}",

@@ -11,8 +11,9 @@ from jitscope.analysis.graph import Guard, Operator
 from jitscope.analysis.heap import after
 from jitscope.analysis.operands import UNSET, Constant, Expression, Operand, Weight, Wire
 from jitscope.analysis.rules import RejectedError, find_rule
+from jitscope.analysis.rules.dtypes import Number
 from jitscope.analysis.state import type_of
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams
+from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams, Several
 from jitscope.analysis.values import (
     CONSTANT_TYPES,
     Container,
@@ -50,6 +51,7 @@ _SIZE_ARITHMETIC: Final = _kinds(
     "add_ sub_ mul_ div_ floor_divide_ to detach prim::NumToTensor"
 )
 """What a trace does to sizes, in tensors of no dimensions."""
+_RESHAPING: Final = _kinds("squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ set_")
 _CHECKS: Final = _kinds(
     "_assert_async _assert_scalar _assert_tensor_metadata sym_constrain_range sym_constrain_range_for_size"
 )
@@ -60,13 +62,17 @@ _MOST_SPREAD: Final = 256
 class Plan:
     """What the evaluator needs to know about one overload."""
 
-    __slots__ = ("has_tensors", "rule", "viewed", "written")
+    __slots__ = ("has_tensors", "may_reshape", "numbers", "rule", "viewed", "written")
 
     def __init__(self, kind: str, schema: Schema | None) -> None:
         arguments = schema.arguments if schema else []
-        self.rule = find_rule(kind, schema)
+        self.rule = find_rule(schema.name if schema and kind.startswith("sym::") else kind, schema)
         self.has_tensors = schema is None or any(["Tensor" in a.type.text for a in (*arguments, *schema.returns)])
         self.written = [index for index, argument in enumerate(arguments) if argument.is_written]
+        self.may_reshape = (
+            self.rule is None or kind in _RESHAPING or any([arguments[i].is_keyword_only for i in self.written])
+        )
+        self.numbers = [index for index, argument in enumerate(arguments) if argument.type is types.NUMBER]
         self.viewed = [index for index, argument in enumerate(arguments) if argument.aliases]
         if not self.viewed and (kind in _MAY_RETURN_SELF or (self.rule is not None and self.rule.entry.is_view)):
             self.viewed = [0]
@@ -103,6 +109,9 @@ def apply(ev: Evaluator, node: Node, args: list[Any], env: Env) -> None:
     results: list[object]
     flops: int | None = 0
     if plan.rule is not None:
+        for index in plan.numbers:
+            if known[index] is UNKNOWN:
+                known[index] = _number(node.inputs[index].type)
         try:
             results, flops = plan.rule(known)
         except RejectedError as error:
@@ -143,11 +152,17 @@ def apply(ev: Evaluator, node: Node, args: list[Any], env: Env) -> None:
             value.is_foreign = args[0].is_foreign
 
 
+def _number(type_: Type) -> object:
+    """An unknown number whose type still tells the dtype of a result."""
+    dtype = {"int": "int64", "float": "float64", "bool": "bool"}.get(type_.kind)
+    return UNKNOWN if dtype is None else Number(dtype, ())
+
+
 def _without_rule(ev: Evaluator, node: Node, plan: Plan, args: list[Any], known: list[object]) -> list[object]:
     outputs = node.outputs
     if not plan.has_tensors and not plan.written and len(outputs) > 1 and _is_known(known):
         try:
-            results = scalars.evaluate(node.kind, node.schema, known)
+            results = _evaluate(node, known)
             return list(results) if isinstance(results, tuple) else []
         except scalars.NotEvaluable:
             pass
@@ -161,6 +176,10 @@ def _without_rule(ev: Evaluator, node: Node, plan: Plan, args: list[Any], known:
     return []
 
 
+def _evaluate(node: Node, args: list[object]) -> object:
+    return scalars.evaluate(node.schema.name if node.schema else node.kind, node.schema, args)
+
+
 def _is_known(value: object) -> bool:
     if isinstance(value, list | tuple | dict):
         return all([type(item) in CONSTANT_TYPES or _is_known(item) for item in members(value)])
@@ -171,7 +190,7 @@ def _fold(ev: Evaluator, node: Node, args: list[Any], known: list[object]) -> An
     """A pure operator without tensors."""
     try:
         if _is_known(known):
-            result = scalars.evaluate(node.kind, node.schema, known)
+            result = _evaluate(node, known)
             if isinstance(result, str | list):
                 ev.spend(len(result) // 32)
             if not ev.has_seen_state:
@@ -194,7 +213,7 @@ def _fold_cases(ev: Evaluator, node: Node, args: list[Any], known: list[object],
         ]
         if ev.has_seen_state or not _is_known(given):
             raise scalars.NotEvaluable
-        cases.append(scalars.evaluate(node.kind, node.schema, given))
+        cases.append(_evaluate(node, given))
     if not all([type(case) in CONSTANT_TYPES for case in cases]):
         raise scalars.NotEvaluable
     value = Dynamic(node.outputs[0].type, ev.source(node, args))
@@ -274,6 +293,10 @@ def _storages(values: list[Any]) -> tuple[Storage, ...]:
     return found
 
 
+def _tensor_list(result: object) -> list[AbstractTensor] | None:
+    return result if isinstance(result, list) and all([type(item) is AbstractTensor for item in result]) else None
+
+
 def _make(
     ev: Evaluator, step: Operator, output: Value, result: object, storages: tuple[Storage, ...], may_spread: bool
 ) -> Any:
@@ -282,9 +305,10 @@ def _make(
         wire = ev.wire(output.name, output.type, result)
         step.outputs.append(wire)
         return TensorValue(result, wire, ev.time, storages)
-    infos = [item for item in result if type(item) is AbstractTensor] if isinstance(result, list) else None
-    if may_spread and infos and len(infos) == len(result) <= _MOST_SPREAD:  # type: ignore[arg-type]
-        step.outputs = [ev.wire(f"{output.name}[{index}]", types.TENSOR, info) for index, info in enumerate(infos)]
+    infos = _tensor_list(result)
+    if may_spread and infos and len(infos) <= _MOST_SPREAD:
+        name = output.name or step.kind.partition("::")[2]
+        step.outputs = [ev.wire(f"{name}[{index}]", types.TENSOR, info) for index, info in enumerate(infos)]
         items = [TensorValue(info, wire, ev.time, storages) for info, wire in zip(infos, step.outputs, strict=True)]
         return Container("list", output.type, Contents(items, UNKNOWN, None), ev.time)
     value = ev.output(step, output, result if type(result) in CONSTANT_TYPES and not ev.has_seen_state else UNKNOWN)
@@ -294,11 +318,11 @@ def _make(
         value.packed = result
     elif type(value) is Container and output.type is types.TENSOR_LIST:
         ev.spend(len(infos or ()))
-        facts = [
-            ev.fact(TensorValue(info, step.outputs[-1], ev.time, storages)) for info in infos or [AbstractTensor()]
+        each = result.item if isinstance(result, Several) else AbstractTensor()
+        *facts, rest = [
+            ev.fact(TensorValue(info, step.outputs[-1], ev.time, storages)) for info in [*(infos or ()), each]
         ]
-        is_counted = infos is not None and len(infos) == len(result)  # type: ignore[arg-type]
-        value.state = value.state._replace(items=facts[: len(infos or ())] if is_counted else None, rest=facts[0])
+        value.state = value.state._replace(items=None if infos is None else facts, rest=rest)
         label(ev, value)
     return value
 
@@ -318,7 +342,7 @@ def _write(
         info = result if type(result) is AbstractTensor else AbstractTensor()
         wire = ev.wire(output.name or getattr(target.state[1], "name", ""), output.type, info)
         step.outputs.append(wire)
-        _overwrite(ev, target, info, wire)
+        _overwrite(ev, target, info, wire, plan.may_reshape)
         env[output] = updated[declared.aliases[0]] = target
     if not step.outputs:
         step.outputs.append(ev.wire("", types.TENSOR))
@@ -329,11 +353,10 @@ def _write(
         target.state = (*target.state[:2], now)
 
 
-def _overwrite(ev: Evaluator, target: TensorValue, info: AbstractTensor, wire: Wire) -> None:
+def _overwrite(ev: Evaluator, target: TensorValue, info: AbstractTensor, wire: Wire, may_reshape: bool) -> None:
     before = ev.info(target)
-    is_reshaped = before.shape is not None and before.shape != info.shape
     ev.write(target, (info, wire, ev.time))
-    if not is_reshaped:
+    if not may_reshape or (before.numel is not None and before.shape == info.shape):
         return
     target.changed = ev.tick()
     ev.spend(len(target.family or ()))
@@ -461,7 +484,7 @@ def constant_chunk(ev: Evaluator, node: Node, env: Env) -> None:
     except RejectedError as error:
         raise ev.reject(node, args, str(error)) from None
     if not isinstance(parts, list) or len(parts) != len(node.outputs):
-        parts = [UNKNOWN] * len(node.outputs)
+        parts = [parts.item if isinstance(parts, Several) else UNKNOWN] * len(node.outputs)
     step = ev.emit(node, args)
     for output, part in zip(node.outputs, parts, strict=True):
         env[output] = _make(ev, step, output, part, _storages([tensor]), False)
