@@ -72,6 +72,16 @@ def _script_with(record: str, data: bytes) -> bytes:
     return zipped(records("script.pt") | {record: data}, zipfile.ZIP_DEFLATED)
 
 
+def _doubling_calls() -> bytes:
+    calls = [f"def f{level + 1}(x):\n    return f{level}(f{level}(x))\n" for level in range(36)]
+    return "".join(["def f0(x):\n    return x.relu()\n", *calls]).encode()
+
+
+def _forward(expression: str) -> bytes:
+    code = records("script.pt")["code/__torch__.py"].rpartition(b"return ")[0]
+    return _script_with("code/__torch__.py", code + f"return {expression}\n".encode())
+
+
 _DOUBLING = b"K\x01" + b"2\x86" * 60
 
 QUICK: dict[str, tuple[Callable[[], bytes], str]] = {
@@ -95,11 +105,14 @@ QUICK: dict[str, tuple[Callable[[], bytes], str]] = {
     "deep JSON": (lambda: struct.pack("<Q", 50_005) + b'{"a":' + b"[" * 50_000, "nested deeper"),
     "deep subgraphs": (lambda: program(_nest_subgraphs), "nested deeper"),
     "deep modules": (lambda: program(_nest_modules), "nested deeper"),
+    "deep saved code": (lambda: _forward("torch.relu(" * 5000 + "x" + ")" * 5000), "nested"),
+    "long sum in source": (lambda: b"def f(x):\n    return x" + b" + x" * 50_000, "nested"),
     "zips in zips": (lambda: _nested_zips(20), "nested deeper"),
 }
 
 SLOW: dict[str, tuple[Callable[[], bytes], str]] = {
     "gzip of 8 GiB": (lambda: _gzip_of_zeros(8 * 1024), "inflates"),
+    "doubling calls": (_doubling_calls, "nodes"),
     "huge pickle": (lambda: checkpoint(b"N" * (200 * _MIB)), "limit of 128 MiB"),
     "huge code": (lambda: _script_with("code/__torch__.py", b" " * (200 * _MIB)), "limit of 32 MiB"),
     "many instructions": (lambda: checkpoint(b"M\x01\x02" * 30_000_000), "instructions"),

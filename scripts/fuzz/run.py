@@ -10,23 +10,10 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import pkgutil
 import sys
 import traceback
 from pathlib import Path
 from typing import Any
-
-_LAYERS = ("containers", "syntax", "operators", "passes", "frontend", "readers")
-
-
-def _instrument(atheris: Any) -> None:
-    """Readers import lazily, and only what is imported here gets coverage counters."""
-    with atheris.instrument_imports(include=["jitscope"]):
-        for layer in _LAYERS:
-            package = importlib.import_module(f"jitscope.{layer}")
-            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-                importlib.import_module(module.name)
-        importlib.import_module("jitscope.analysis.inputs")
 
 
 def main() -> None:
@@ -36,9 +23,16 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("fuzz-output"))
     parser.add_argument("--replay", type=Path, nargs="+", help="run these inputs once, without atheris")
     args = parser.parse_args()
-    if not args.replay:
-        atheris = importlib.import_module("atheris")
-        _instrument(atheris)
+    if args.replay:
+        fuzz(args, None)
+        return
+    atheris = importlib.import_module("atheris")
+    # The whole run is inside, because readers are imported when first needed.
+    with atheris.instrument_imports(include=["jitscope"]):
+        fuzz(args, atheris)
+
+
+def fuzz(args: argparse.Namespace, atheris: Any) -> None:
     from jitscope.diagnostics import Error
     from targets import TARGETS
 

@@ -235,5 +235,5 @@ TARGETS = {
     "saved-code": _replacing("script.pt", "code/__torch__/torch/nn/modules/batchnorm.py"),
     "source": Target(whole_file, lambda: [SOURCE]),
     "schema": Target(_schema, _schema_seeds),
-    "input-spec": Target(_input_spec, lambda: [b"float32[1,3,N,224]", b"(int64[2], [1.5, None], {'a': True})"]),
+    "input-spec": Target(_input_spec, lambda: [b"float32[1,3,?,224]", b"(int64[2], [1.5, None], {'a': True})"]),
 }

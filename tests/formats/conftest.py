@@ -1,0 +1,6 @@
+"""The fuzzer's targets and file builders serve these tests too."""
+
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[2] / "scripts/fuzz"))
