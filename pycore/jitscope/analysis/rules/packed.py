@@ -15,10 +15,12 @@ def read_packed(instance: Instance) -> PackedParams | None:
     """`None` if the object is of another class, or was saved in a layout that is not known."""
     name = instance.type.short_name
     try:
+        if isinstance(instance.state, str):
+            return _packed_at_load(instance.state.partition("::")[2], list(instance.attributes.values()))
         if name in ("Conv2dPackedParamsBase", "Conv3dPackedParamsBase"):
             return _convolution(instance.state)
-        if name in ("Conv2dOpContext", "TransposeConv2dOpContext"):
-            return _mobile_convolution(instance.state)
+        if name in ("Conv2dOpContext", "TransposeConv2dOpContext") and isinstance(instance.state, tuple):
+            return _plain_convolution(instance.state[:-2])
         if name == "CellParamsBase":
             return _cell(instance.state)
     except (Error, ValueError):
@@ -43,9 +45,23 @@ def _numbers(value: object) -> tuple[int, ...]:
     """Settings are saved as a tensor, a list of numbers or a list of one-element tensors."""
     if isinstance(value, Tensor):
         return tuple([int(number) for number in value.flat(_MAX_SETTINGS)])
-    if isinstance(value, list) and all([isinstance(item, int | Tensor) for item in value]):
+    if isinstance(value, list | tuple) and all([isinstance(item, int | Tensor) for item in value]):
         return tuple([n for item in value for n in ((item,) if isinstance(item, int) else _numbers(item))])
     raise ValueError(value)
+
+
+def _packed_at_load(operator: str, arguments: list[object]) -> PackedParams | None:
+    """An object that a module's `__setstate__` makes is known by the operator that made it, and its arguments."""
+    match arguments:
+        case [Instance(), Instance() as second, *_] if operator.startswith("make_quantized_cell_params"):
+            return _cell((operator, [], [], [], [arguments[0], second]))
+        case [Tensor(), Tensor(), _, _] if operator == "make_quantized_cell_params":
+            return _cell(("quantized", arguments, [], [], []))
+        case [Tensor() as weight, *rest] if operator.startswith(("linear_", "embedding_bag_")):
+            return PackedParams((_abstract(weight),), _bias(rest[0] if rest else None))
+        case _ if operator.startswith("conv") and operator.endswith("_prepack"):
+            return _plain_convolution(arguments[:-2] if "clamp" in operator else arguments)
+    return None
 
 
 def _convolution(state: object) -> PackedParams | None:
@@ -63,9 +79,10 @@ def _convolution(state: object) -> PackedParams | None:
     return None
 
 
-def _mobile_convolution(state: object) -> PackedParams | None:
-    match state:
-        case (Tensor() as weight, bias, stride, padding, *extra, dilation, int(groups), _, _):
+def _plain_convolution(arguments: object) -> PackedParams | None:
+    """Only a transposed convolution has an output padding, which comes before the dilation."""
+    match arguments:
+        case (Tensor() as weight, bias, stride, padding, *extra, dilation, int(groups)):
             settings = _numbers(stride), _numbers(padding), _numbers(dilation), _numbers(extra[0] if extra else [])
             return PackedParams((_abstract(weight),), _bias(bias), *settings, groups, bool(extra))
     return None
