@@ -106,6 +106,8 @@ class Builder:
             if handler is None:
                 raise self._unsupported(self, statement)
             handler(self, statement)
+            if self.scope.exits:
+                return  # What follows can never run, and PyTorch does not check it.
 
     def enter(self, block: Block, *, is_loop: bool = False) -> Scope:
         self.scope = Scope(self.scope, block, is_loop=is_loop)

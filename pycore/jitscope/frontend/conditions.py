@@ -49,7 +49,7 @@ def truth(b: Builder, value: Value, span: Span) -> Value:
     if value.type is t.UNKNOWN:
         b.settle(value, t.BOOL)
     if value.type is t.BOOL:
-        return value
+        return cast_to(b, t.BOOL, Arguments([value]), span)
     if value.type.kind not in ("Tensor", "int", "float", "Scalar", "str", "List", "Dict", "Class"):
         hint = ": compare it with None instead" if can_be_none(value.type) else ""
         raise CompileError(f"a value of type {value.type.annotation} cannot be a condition{hint}", span)

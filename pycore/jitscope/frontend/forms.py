@@ -127,7 +127,8 @@ def _slice(b: Builder, node: ast.Call, hint: Type | None) -> Sugared:
 def _print(b: Builder, arguments: Arguments, span: Span) -> Value:
     if arguments.named:
         raise CompileError("print in TorchScript takes no keyword arguments", span)
-    return operator(b, "prim::Print", span, *arguments.positional)
+    operator(b, "prim::Print", span, *arguments.positional)
+    return b.constant(None)
 
 
 def _cast(type_: Type) -> Builtin:

@@ -86,7 +86,7 @@ class ScriptFunction(Function):
         if self._schema is None:
             arguments, result = self.declared()
             if result is None:
-                self._compile()
+                self.compile()
             else:
                 self._schema = Schema(self.name, arguments, [Argument("", result)])
         assert self._schema is not None
@@ -94,7 +94,7 @@ class ScriptFunction(Function):
 
     @property
     def graph(self) -> Graph:
-        return self._graph or self._compile()
+        return self._graph or self.compile()
 
     @property
     def inlined_graph(self) -> Graph:
@@ -132,7 +132,7 @@ class ScriptFunction(Function):
             arguments.append(argument)
         return arguments
 
-    def _compile(self) -> Graph:
+    def compile(self) -> Graph:
         if self._error is not None:
             raise self._error
         if self._is_compiling:

@@ -170,20 +170,15 @@ def call_operator(b: Builder, kind: str, arguments: Arguments, span: Span, recei
     if len(match.results) == 1:
         return node.add_output(match.results[0])
     results = [node.add_output(type_) for type_ in match.results]
-    if not results:
-        return b.constant(None)
     fields = {result.name: value.type for result, value in zip(schema.returns, results, strict=True)}
-    is_named = "" not in fields and len(fields) == len(results)
+    is_named = "" not in fields and 0 < len(fields) == len(results)
     return b.make_tuple(results, span, NamedTupleType("", fields, {}) if is_named else None)
 
 
 def _choose_operator(b: Builder, kind: str, actuals: Actuals) -> Match | list[Mismatch]:
-    version = b.unit.version
-    if b.upgrades and version is not None:
-        match = choose(prelude.upgraders(kind, version), actuals)
-        if isinstance(match, Match) and (version > 3 or t.TENSOR in actuals.types[:1] or "div" not in kind):
-            return match
     current = table.overloads(kind)
+    if b.upgrades and b.unit.version is not None:
+        current = [prelude.upgrader(schema, b.unit.version) or schema for schema in current]
     match = choose(current, actuals, casts=False) if len(current) > 1 else []
     if not isinstance(match, Match):
         match = choose([*current, *prelude.overloads(kind)], actuals)

@@ -50,7 +50,7 @@ _OPERATORS: dict[str, list[str]] = {
 }
 
 
-def _old_division(name: str) -> list[str]:
+def _old_division(name: str) -> dict[str, str]:
     """Up to version 3, dividing two integer tensors truncated."""
     suffix = name.removeprefix("div")
 
@@ -60,47 +60,38 @@ def _old_division(name: str) -> list[str]:
             f'return self.divide{suffix}(other, rounding_mode="trunc"{out})'
         )
 
-    texts = [
-        f"(self: Tensor, other: Tensor) -> Tensor => {body('other.is_floating_point()')}",
-        f"(self: Tensor, other: number) -> Tensor => {body('isinstance(other, float)')}",
-    ]
-    if not suffix:
-        test = "other.is_floating_point() or out.is_floating_point()"
-        texts.append(f"(self: Tensor, other: Tensor, *, out: Tensor) -> Tensor => {body(test, ', out=out')}")
-    return texts
+    with_out = body("other.is_floating_point() or out.is_floating_point()", ", out=out")
+    return {
+        "Tensor": f"(self: Tensor, other: Tensor) -> Tensor => {body('other.is_floating_point()')}",
+        "Scalar": f"(self: Tensor, other: number) -> Tensor => {body('isinstance(other, float)')}",
+        "out": f"(self: Tensor, other: Tensor, *, out: Tensor) -> Tensor => {with_out}",
+    }
 
 
-def _old_spacing(name: str, base: str) -> list[str]:
+def _old_spacing(name: str, base: str) -> dict[str, str]:
     """`steps` used to default to 100."""
     passed = ", base=base" if base else ""
-    return [
-        f"(start: number, end: number, steps: Optional[int]=None{base}, *, {options}) -> Tensor => "
+    return {
+        overload: f"(start: number, end: number, steps: Optional[int]=None{base}, *, {options}) -> Tensor => "
         f"if steps is None:\n  return torch.{name}(start, end, 100{passed}, {given})\n"
         f"return torch.{name}(start, end, steps{passed}, {given})"
-        for options, given in ((_OPTIONS, _PASS_OPTIONS), ("out: Tensor", "out=out"))
-    ]
+        for overload, options, given in (("", _OPTIONS, _PASS_OPTIONS), ("out", "out: Tensor", "out=out"))
+    }
 
 
-# For each operator: the last archive version with its old meaning, and that meaning in today's operators.
-_UPGRADERS: dict[str, tuple[int, list[str]]] = {
+# For each operator: the last archive version with its old meaning, and that meaning, by overload, in today's terms.
+_UPGRADERS: dict[str, tuple[int, dict[str, str]]] = {
     "aten::div": (3, _old_division("div")),
     "aten::div_": (3, _old_division("div_")),
     "aten::full": (
         4,
-        [
-            f"(size: List[int], fill_value: number, *, {_OPTIONS}) -> Tensor => "
+        {
+            "": f"(size: List[int], fill_value: number, *, {_OPTIONS}) -> Tensor => "
             f"if dtype is None:\n  fill_value = float(fill_value)\nreturn torch.full(size, fill_value, {_PASS_OPTIONS})"
-        ],
+        },
     ),
     "aten::linspace": (7, _old_spacing("linspace", "")),
     "aten::logspace": (8, _old_spacing("logspace", ", base: float=10.")),
-    "aten::gelu": (
-        9,
-        [
-            '(self: Tensor) -> Tensor => return torch.gelu(self, approximate="none")',
-            '(self: Tensor, *, out: Tensor) -> Tensor => return torch.gelu(self, approximate="none", out=out)',
-        ],
-    ),
 }
 
 LIBRARY_MODULES = ("__torch__.torch.autograd.grad_mode", "__torch__.torch.jit._trace")
@@ -127,9 +118,13 @@ def overloads(kind: str) -> list[Schema]:
     return [_define(kind, text) for text in _OPERATORS.get(kind, ())]
 
 
-def upgraders(kind: str, version: int) -> list[Schema]:
-    last_version, texts = _UPGRADERS.get(kind, (-1, []))
-    return [_define(kind, text) for text in texts] if version <= last_version else []
+def upgrader(schema: Schema, version: int) -> Schema | None:
+    """What stands for an overload in an archive of this version, if its meaning has changed since.
+
+    `gelu` gained an argument after version 9, but its default keeps the old meaning, so it needs no entry.
+    """
+    last_version, texts = _UPGRADERS.get(schema.name, (-1, {}))
+    return _define(schema.name, texts[schema.overload]) if version <= last_version and schema.overload in texts else None
 
 
 @cache

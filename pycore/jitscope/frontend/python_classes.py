@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from jitscope.frontend.annotations import parse_type
 from jitscope.frontend.callables import Raised, TypeName
 from jitscope.frontend.functions import evaluate_constant
+from jitscope.frontend.python_functions import PythonFunction
 from jitscope.frontend.python_names import HOW_TO_SAVE
 from jitscope.frontend.sugar import Sugar, Unusable
 from jitscope.ir import types as t
@@ -103,13 +104,13 @@ def _enum(unit: PythonUnit, name: str, node: ast.ClassDef) -> EnumType:
 
 
 def _class(unit: PythonUnit, node: ast.ClassDef, *, is_interface: bool = False, is_module: bool = False) -> Sugar:
-    methods: dict[str, Function] = {}
+    methods: dict[str, PythonFunction] = {}
     properties: dict[str, tuple[Function, Function | None]] = {}
 
     def declare(_: ClassType, members: Members) -> None:
-        members.methods, members.properties = methods, properties
+        members.methods, members.properties = dict(methods), properties
         if "__init__" in methods and not is_interface:
-            methods["__init__"].graph  # noqa: B018 - compiling it is what declares the attributes
+            methods["__init__"].compile()  # That is what declares the attributes.
 
     class_ = ClassType(f"__torch__.{node.name}", declare, is_interface=is_interface, is_module=is_module)
     sugar = TypeName(class_)
@@ -126,12 +127,12 @@ def _class(unit: PythonUnit, node: ast.ClassDef, *, is_interface: bool = False, 
                 function.bound[item.args.args.pop(0).arg] = sugar
             continue
         suffix = "_getter" if "property" in marks else "_setter" if f"{item.name}.setter" in marks else ""
-        name = item.name + suffix
+        name = f"__{item.name}{suffix}" if suffix else item.name
         methods[name] = unit.add_function(f"{node.name}.{name}", item, class_, is_listed=not is_interface)
         if is_interface and item.returns is None and item.type_comment is None:
             raise unit.builder.error("a method of an interface needs a return type", item)
-        if suffix and f"{item.name}_getter" in methods:
-            properties[item.name] = methods[f"{item.name}_getter"], methods.get(f"{item.name}_setter")
+        if suffix and f"__{item.name}_getter" in methods:
+            properties[item.name] = methods[f"__{item.name}_getter"], methods.get(f"__{item.name}_setter")
     return sugar
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from jitscope.diagnostics import CompileError, Span
 from jitscope.frontend.builder import Builder
@@ -11,8 +12,10 @@ from jitscope.frontend.invocation import bind, operator
 from jitscope.frontend.sugar import Arguments, Sugar, Sugared
 from jitscope.frontend.unit import Unit
 from jitscope.ir import types as t
+from jitscope.ir.graph import Graph, Node
 from jitscope.ir.schema import Schema
 from jitscope.ir.types import ClassType
+from jitscope.nesting import MAX_NESTING
 from jitscope.syntax.python import parse_annotation, parse_signature
 
 
@@ -28,6 +31,31 @@ class PythonFunction(ScriptFunction):
         """Names that are no arguments in the graph: the `cls` of a class method."""
         self.refusal = ""
         """Why it cannot be compiled, if that is known from where it stands."""
+        self._has_sound_callees = False
+
+    @property
+    def graph(self) -> Graph:
+        """As in PyTorch, a function compiles only if all that it calls does, and none of those calls it back."""
+        path: list[tuple[PythonFunction, Iterator[Node]]] = [(self, self._own_graph().walk())]
+        while path and not self._has_sound_callees:
+            node = next(path[-1][1], None)
+            if node is None:
+                path.pop()[0]._has_sound_callees = True
+            elif node.kind != "prim::Constant" and isinstance(callee := node.callee, PythonFunction) and not callee._has_sound_callees:
+                if any([callee is caller for caller, _ in path]):
+                    raise CompileError(f"'{callee.name}' calls itself, and TorchScript has no recursion", node.span)
+                if len(path) > MAX_NESTING:
+                    raise CompileError(f"calls are nested more than {MAX_NESTING} deep", node.span)
+                path.append((callee, callee._own_graph().walk()))
+        return self._own_graph()
+
+    def _own_graph(self) -> Graph:
+        return self._graph or self.compile()
+
+    def compile(self) -> Graph:
+        if self.owner is not None:
+            self.owner.members  # noqa: B018 - this compiles __init__, which declares the attributes
+        return self._graph or super().compile()
 
     def header(self) -> ast.FunctionDef:
         node = self.node

@@ -15,10 +15,13 @@ from jitscope.frontend.scopes import Reference, stored_type
 from jitscope.frontend.sugar import Arguments, Sugared
 from jitscope.frontend.variables import assign
 from jitscope.ir import types as t
-from jitscope.ir.graph import Block, Value
+from jitscope.ir.graph import Block, Node, Value
 from jitscope.ir.subtyping import is_subtype, unify
 from jitscope.ir.types import ClassType, Type
 from jitscope.passes.type_identity import LIKE
+
+_NOTHING = t.tuple_of([])
+"""What an operator without results gives."""
 
 
 def function_body(b: Builder, node: ast.FunctionDef, declared: Type | None) -> Type:
@@ -119,6 +122,8 @@ def expression_statement(b: Builder, node: ast.Expr) -> None:
     result = b.sugared(node.value)
     if isinstance(result, Value) and result.type is t.UNKNOWN and result.node is not None and result.node.is_unknown:
         result.node.outputs.clear()  # Saved code names every result that a node has.
+    elif isinstance(result, Value) and result.type is _NOTHING and b.nodes and b.nodes[-1] is result.node and result.node.kind == "prim::TupleConstruct":
+        b.nodes.pop()
 
 
 def pass_statement(b: Builder, node: ast.Pass) -> None:
@@ -139,17 +144,18 @@ def with_statement(b: Builder, node: ast.With) -> None:
         if item.optional_vars is not None:
             assign(b, item.optional_vars, entered)
         managers.append(manager)
-    _with_body(b, node.body, span)
+    closing = _with_body(b, node.body, span).blocks[1]
     for manager in reversed(managers):
-        b.emit("prim::Exit", [manager], t.TENSOR, span)
+        closing.nodes.append(Node("prim::Exit", [manager], span))
+        closing.nodes[-1].add_output(t.TENSOR)
 
 
-def _with_body(b: Builder, body: list[ast.stmt], span: Span) -> None:
-    """The body is a block, so that exits stop at its end, but it shares the scope around it."""
+def _with_body(b: Builder, body: list[ast.stmt], span: Span) -> Node:
+    """The body is a block, so that no exit skips the closing block after it, but it shares the scope around it."""
     scope, outer, exit_count = b.scope, b.scope.block, b.exit_count
     before = dict(scope.variables)
     node = b.node("prim::With", [], span)
-    node.blocks = [Block()]
+    node.blocks = [Block(), Block()]
     scope.block, b.nodes = node.blocks[0], node.blocks[0].nodes
     b.run(body)
     scope.block, b.nodes = outer, outer.nodes
@@ -158,3 +164,4 @@ def _with_body(b: Builder, body: list[ast.stmt], span: Span) -> None:
             if isinstance(value, Value) and value is not before.get(name):
                 node.blocks[0].outputs.append(value)
                 scope.variables[name] = Reference(value.type, node.add_output(stored_type(value)), stored_type(value))
+    return node

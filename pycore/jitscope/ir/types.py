@@ -59,12 +59,21 @@ class Type:
         return "number" if self is NUMBER else self.text
 
 
+def _default_text(field: str, defaults: dict[str, object]) -> str:
+    if field not in defaults:
+        return ""
+    from jitscope.ir.literals import spell  # It needs the types.
+
+    value = defaults[field]
+    return f" = {spell(value)[1:-1] if type(value) is str else spell(value)}"
+
+
 class NamedTupleType(Type):
     __slots__ = ("defaults", "fields", "name")
 
     def __init__(self, name: str, fields: dict[str, Type], defaults: dict[str, object]) -> None:
         _check_size(fields.values())
-        text = ", ".join([f"{field} : {type_}" for field, type_ in fields.items()])
+        text = ", ".join([f"{field} : {type_}{_default_text(field, defaults)}" for field, type_ in fields.items()])
         super().__init__("Tuple", f"NamedTuple({text})", tuple(fields.values()))
         self.name = name
         self.fields = tuple(fields)

@@ -83,6 +83,10 @@ _RULES: dict[str, Callable[..., Any]] = {
     "aten::Generator": lambda device, seed: RandomGenerator(device or "cpu", _DEFAULT_SEED if seed is None else seed),
     "aten::is_scripting": lambda: True,
     "aten::_get_tracing_state": lambda: False,
+    # PyTorch folds these to facts of its own build. They are those of its usual build for CPUs.
+    "aten::_nnpack_available": lambda: True,
+    "aten::is_vulkan_available": lambda: False,
+    "aten::_use_cudnn_rnn_flatten_weight": lambda: False,
     "aten::_unwrap_optional": _unwrap,
     "aten::len": lambda items: len(items.encode(errors="surrogateescape") if isinstance(items, str) else items),
     "aten::__getitem__": index_of,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from jitscope.ir.graph import Graph
+from jitscope.passes import packed_convolutions
 from jitscope.passes.closures import lift_closures
 from jitscope.passes.constants import fold_constants
 from jitscope.passes.dead_code import eliminate_dead_code
@@ -36,7 +37,10 @@ def run_pipeline(graph: Graph) -> None:
     if "prim::Loop" in kinds:
         passes.append(canonicalize_loops)  # Only now is it known which loops can end early.
     passes.append(normalize_operators)
-    _run(graph, passes + _clean_up(kinds))
+    passes += _clean_up(kinds)
+    if not kinds.isdisjoint(packed_convolutions.KINDS):
+        passes.append(packed_convolutions.drop_convolution_settings)  # Last: PyTorch leaves the unused settings in.
+    _run(graph, passes)
 
 
 def _clean_up(kinds: set[str]) -> list[Pass]:

@@ -18,7 +18,7 @@ def _flatten(block: Block, replaced: Mapping) -> None:
         for inner in node.blocks:
             _flatten(inner, replaced)
         if node.kind == "prim::With":
-            nodes += node.blocks[0].nodes
+            nodes += node.blocks[0].nodes + node.blocks[1].nodes
             replaced.update(zip(node.outputs, node.blocks[0].outputs, strict=True))
         else:
             nodes.append(node)
