@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Final, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from jitscope.analysis.operands import shorten
 
@@ -38,10 +38,6 @@ class Row(NamedTuple):
     value: object = None
 
 
-class Describer(Protocol):
-    def __call__(self, box: Box, /) -> None: ...
-
-
 class Box:
     """`children` is None for a box that does not open. `describe` fills in what is slow to work out, them included."""
 
@@ -69,6 +65,7 @@ class Box:
         "span",
         "subtitle",
         "title",
+        "touches",
         "unfold",
         "weights",
     )
@@ -92,6 +89,8 @@ class Box:
 
         self.reads: Sequence[Signal] = ()
         self.makes: Sequence[Signal] = ()
+        self.touches: dict[str, bool] | None = None
+        """The state that it reads (False) or writes (True), by name."""
         self.aliases: dict[Signal, Signal | None] | None = None
         """For each signal that a group makes, the one inside it, if they differ."""
         self.children: list[Box] | None = None
@@ -102,9 +101,9 @@ class Box:
         self.parameters = 0
         self.flops: int | None = None
 
-        self.describe: Describer | None = None
+        self.describe: Callable[[Box], None] | None = None
         """Fills in its text, when its group opens."""
-        self.unfold: Describer | None = None
+        self.unfold: Callable[[Box], None] | None = None
         """Fills in `children`, when it opens itself."""
         self.is_prepared = False
 
@@ -120,17 +119,20 @@ class Box:
         made: list[Signal] = []
         read = list(self.reads)
         weights: dict[object, int] = {}
+        touches: dict[str, bool] = {}
         for child in children:
             made += child.makes
             read += child.reads
             if child.weights:
                 weights.update(child.weights)
+            if child.touches:
+                touches.update({name: is_write or touches.get(name, False) for name, is_write in child.touches.items()})
         inside = set(made)
         self.children = children
         self.reads = [signal for signal in dict.fromkeys(read) if signal not in inside]
         self.makes = list(dict.fromkeys(made)) if self.aliases is None else list(self.aliases)
         self.holds = sum([child.holds for child in children])
-        self.weights = weights
+        self.weights, self.touches = weights, touches
         self.parameters = sum(weights.values()) or sum([child.parameters for child in children])
         self.flops = sum([child.flops or 0 for child in children])
         return self
@@ -165,11 +167,30 @@ def group_json(group: Box) -> dict[str, Any]:
     inputs = number(group.reads)
     boxes = [_box_json(box, number(box.reads), number(box.makes)) for box in group.children or ()]
     outputs = number(group.results())
+    if group.touches and group.role != "if" and not group.key.startswith("branches"):
+        _add_order(group.children or [], boxes)
     values = [
         _without_blanks({"name": shorten(signal.name, _LONGEST_LABEL), "label": shorten(signal.label, _LONGEST_LABEL)})
         for signal in numbers
     ]
     return {"id": group.id, "boxes": boxes, "values": values, "inputs": inputs, "outputs": outputs}
+
+
+def _add_order(children: list[Box], boxes: list[dict[str, Any]]) -> None:
+    """A box comes after the last write of the state that it touches, and a write after the reads since then."""
+    last_write: dict[str, int] = {}
+    reads: dict[str, list[int]] = {}
+    for index, child in enumerate(children):
+        earlier = set()
+        for name, is_write in (child.touches or {}).items():
+            earlier.update([last_write[name]] if name in last_write else [])
+            if is_write:
+                earlier.update(reads.pop(name, []))
+                last_write[name] = index
+            else:
+                reads.setdefault(name, []).append(index)
+        if earlier:
+            boxes[index]["after"] = sorted(earlier)
 
 
 def _box_json(box: Box, inputs: list[int], outputs: list[int]) -> dict[str, Any]:

@@ -36,6 +36,7 @@ _CATEGORIES: Final = {
         | .*Implicit | is | isnot | contains | assert.*""",
 }
 _TITLES: Final = {"prim::RaiseException": "raise", "prim::Print": "print", "aten::_set_item": "set item"}
+_LONGEST_PATH: Final = 36
 _PLAIN_SPACES: Final = ("aten", "prim")
 
 
@@ -81,4 +82,7 @@ def relative(name: str, path: str) -> str:
 def module_title(path: str, within: str) -> str:
     """A bare number says little, so it keeps the name of its container: `layer1.0`."""
     name = relative(path, within)
-    return ".".join(path.split(".")[-2:]) if name.isdigit() else name or "self"
+    if name.isdigit():
+        name = ".".join(path.split(".")[-2:])
+    half = _LONGEST_PATH // 2
+    return (name or "self") if len(name) <= _LONGEST_PATH else f"{name[:half]}…{name[1 - half :]}"

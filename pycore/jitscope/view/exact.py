@@ -160,7 +160,7 @@ class _Unfolder:
                 branch.aliases = _hand_over(children, made, results, box.path)
                 branch.enclose(children)
             else:
-                branch.category, branch.makes = "control", made
+                branch.makes = made
                 branch.rows = _rows([signal.name for signal in made], results, box.path)
                 branch.subtitle = "" if branch.rows else "unchanged" if results else "does nothing"
             box.children.append(branch)

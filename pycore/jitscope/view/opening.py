@@ -8,50 +8,61 @@ from typing import Final
 from jitscope.view.boxes import Box
 
 _FEWEST: Final = 10
-_COMFORTABLE: Final = 32
+_COMFORTABLE: Final = 36
 _MOST: Final = 60
+_SMALL: Final = 24
 _CONTROL: Final = ("if", "loop", "fork", "hook")
 
 
 def first_screen(root: Box, children_of: Callable[[Box], list[Box]]) -> list[Box]:
     """The groups to open, outer ones first.
 
-    A small graph opens whole. In a larger one, what opens is the group that is most of the graph, control flow
-    that is in plain sight, and then the largest groups until there is enough to look at.
+    A small graph opens whole. In a larger one, what opens is the chain of groups that are each most of the one
+    around, control flow that holds layers, and then the largest groups until there is enough to look at.
     """
     opened: list[Box] = []
-    closed = [box for box in children_of(root) if box.children is not None]
-    count = len(children_of(root))
-    is_small = 0 < root.holds <= _COMFORTABLE - _FEWEST
+    closed: list[Box] = []
+    dominant = {root}
+    count = 0
+
+    def show(group: Box) -> None:
+        nonlocal count
+        count += len(children_of(group))
+        for child in children_of(group):
+            # The other blocks of a run are like the first, so opening them would show nothing new.
+            if child.children is not None and group.role != "repeat":
+                closed.append(child)
+                is_most = child.holds * 2 > group.holds > 0 and child.role != "piece" and not _is_layer(child)
+                if group in dominant and (is_most or child.role == "branch" or child.key.startswith("steps1-")):
+                    dominant.add(child)
 
     def room_for(box: Box) -> int:
-        if count < _FEWEST:
+        if box in dominant:
             return _MOST
-        is_most = box.holds * 2 > root.holds > 0 and box.role != "piece"
-        return _MOST if is_most else _COMFORTABLE if is_small or box.role in _CONTROL else 0
+        if _is_layer(box):
+            return _MOST if box.holds == root.holds else 0
+        if count < _FEWEST:
+            return _MOST - 1
+        return _COMFORTABLE if 0 < root.holds <= _SMALL or (box.role in _CONTROL and box.parameters) else 0
 
+    show(root)
     while closed:
-        box = max(closed, key=lambda box: (room_for(box), _is_first_piece(box), box.holds, box.parameters))
-        if count >= room_for(box):
+        box = max(closed, key=lambda box: (room_for(box), box.holds, box.parameters))
+        room = room_for(box)
+        if count >= room:
             break
-        closed.remove(box)
         groups = _opening_with(box, children_of)
-        inside = [child for group in groups for child in children_of(group)]
-        if count + len(inside) <= room_for(box):
-            count += len(inside)
+        if count + sum([len(children_of(group)) for group in groups]) <= room:
             opened += groups
-            # The other blocks of a run are like the first, so opening them would show nothing new.
-            closed += [
-                child
-                for group in groups
-                for child in children_of(group)
-                if child.children is not None and child not in groups and group.role != "repeat"
-            ]
+            for group in groups:
+                show(group)
+        closed[:] = [other for other in closed if other not in groups]
     return opened
 
 
-def _is_first_piece(box: Box) -> bool:
-    return box.role == "piece" and box.key.startswith("steps1-")
+def _is_layer(box: Box) -> bool:
+    """One of PyTorch's own layers is known by its name, and its insides are mostly checks."""
+    return box.category == "layer"
 
 
 def _opening_with(box: Box, children_of: Callable[[Box], list[Box]]) -> list[Box]:

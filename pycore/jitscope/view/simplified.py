@@ -7,11 +7,12 @@ from math import prod
 from typing import Final
 
 from jitscope.analysis.graph import Branch, Call, If, Loop, Operator, SimplifiedGraph, State, Step
+from jitscope.analysis.modules import ModuleInfo
 from jitscope.analysis.operands import Constant, Expression, Operand, Pack, Unset, Updated, Weight, Wire
 from jitscope.view.arguments import operand_rows, operator_rows
 from jitscope.view.boxes import Box, Row, Signal, error_box, terminal
 from jitscope.view.captions import TIMES, module_title, name_operator, relative, tensor_text, variable_name
-from jitscope.view.folding import fold_runs
+from jitscope.view.folding import fold_preamble, fold_runs
 
 _MOST_TERMINALS: Final = 8
 _ABOUT_A_TENSOR: Final = frozenset(
@@ -92,7 +93,7 @@ class _Builder:
         return [self._signal(wire) for wire in dict.fromkeys(uses.wires + glanced)]
 
     def _body(self, steps: list[Step], path: str) -> list[Box]:
-        return fold_runs([self._boxes[step] for step in steps], path, self._likeness)
+        return fold_preamble(fold_runs([self._boxes[step] for step in steps], path, self._likeness), path)
 
     def _inputs(self, name: str, operand: Operand) -> list[Box]:
         boxes = []
@@ -153,6 +154,10 @@ class _Builder:
         box.makes = [self._signal(wire) for wire in step.outputs]
         if self._graph.failure is not None and self._graph.failure.step is step:
             box.badge, box.makes = "fails", [self._fault]
+        if isinstance(step, State):
+            box.touches = {step.name: step.value is not None}
+        elif kind in ("prim::Print", "prim::RaiseException"):
+            box.touches = {"": True}
         if uses.weights:
             box.weights = {
                 weight.name: prod([size or 0 for size in weight.tensor.shape or ()])
@@ -180,14 +185,15 @@ class _Builder:
         only = children[0]
         if len(children) == 1 and isinstance(only.source, Operator):
             # The module is just this operator. PyTorch's own classes name it better than `_convolution` does.
-            is_layer = module.qualified_class.startswith("torch.") and module.class_name not in _CONTAINERS
-            if is_layer and not only.subtitle:
+            if _is_stock(module) and not only.subtitle:
                 only.title = module.class_name
             only.subtitle = module_title(only.path, step.path)
             only.key = relative(only.path, step.path) or only.key
             return only
         box = Box("module", title if name in ("forward", "module") else f"{title}.{name}()", key=key, path=module.path)
         box.subtitle = module.class_name
+        if not module.children and _is_stock(module):
+            box.category = "layer"
         return box.enclose(children)
 
     def _if(self, step: If) -> Box:
@@ -220,7 +226,7 @@ class _Builder:
             box.badge = "first call"
         pairs = [(self._signal(wire), result) for wire, result in zip(step.outputs, branch.results, strict=False)]
         if not branch.steps:
-            box.category, box.holds = "control", 0
+            box.holds = 0
             box.reads = self._reads(_Uses(branch.results))
             box.makes = [self._signal(wire) for wire in step.outputs]
             box.rows = [
@@ -250,6 +256,9 @@ class _Builder:
         starts, ends = [], []
         for item in step.carried:
             name = variable_name(item.inner.name) or variable_name(item.output.name) or "value"
+            if isinstance(item.initial, Wire) and name.rstrip("0123456789") == item.initial.name:
+                # Saving numbers each new value of a variable.
+                name = self._signal(item.inner).name = item.initial.name
             start = terminal("input", name, self._reads(_Uses([item.initial])), [self._signal(item.inner)])
             start.subtitle = "carried"
             starts.append(_show_operand(start, item.initial, step.path, "carried, from"))
@@ -320,6 +329,11 @@ def _show_operand(box: Box, operand: Operand, path: str, lead: str = "=") -> Box
     if len(box.rows) < len(rows):
         box.subtitle = f"{lead} {operand}"
     return box
+
+
+def _is_stock(module: ModuleInfo) -> bool:
+    """Whether it is one of PyTorch's own layers."""
+    return module.qualified_class.startswith("torch.") and module.class_name not in _CONTAINERS
 
 
 def _is_unset(operand: Operand) -> bool:

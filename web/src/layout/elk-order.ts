@@ -15,46 +15,42 @@ const OPTIONS = {
   "elk.layered.nodePlacement.strategy": "SIMPLE",
   "elk.layered.thoroughness": "3",
 };
-const PATIENCE_MS = 5000;
 
 export class ElkOrderer {
   private elk?: InstanceType<typeof ELK>;
   private worker?: Worker;
-  private failure?: Promise<undefined>;
-  private hasFailed = false;
+  private isStopped = false;
 
   constructor(private readonly createWorker: () => Worker) {}
 
   warmUp(): void {
-    void this.run({ id: "", layoutOptions: OPTIONS, children: [{ id: "0", width: 1, height: 1 }] });
+    void this.run({ id: "", layoutOptions: OPTIONS, children: [{ id: "0", width: 1, height: 1 }] }, 0);
   }
 
-  /** A sort key for each slot, or nothing if the worker is blocked or broken: the picture does without. */
-  async order(layers: Layers): Promise<number[] | undefined> {
+  /** A sort key for each slot, or nothing if the worker is slow, blocked or broken: the picture does without. */
+  async order(layers: Layers, patienceMs: number): Promise<number[] | undefined> {
     const edges: ElkExtendedEdge[] = layers.slots
       .flatMap((slot) => slot.below)
       .map(({ from, to }, index) => ({ id: `e${index}`, sources: [`${from.index}`], targets: [`${to.index}`] }));
     const children = layers.slots.map((slot) => ({ id: `${slot.index}`, y: slot.row * 100, width: 1, height: 1 }));
-    const result = await this.run({ id: "", layoutOptions: OPTIONS, children, edges });
+    const result = await this.run({ id: "", layoutOptions: OPTIONS, children, edges }, patienceMs);
     return result?.children?.map((child) => child.x ?? 0);
   }
 
   stop(): void {
     this.worker?.terminate();
-    this.hasFailed = true;
+    this.isStopped = true;
   }
 
-  private async run(graph: ElkNode): Promise<ElkNode | undefined> {
-    if (this.hasFailed) return undefined;
+  private async run(graph: ElkNode, patienceMs: number): Promise<ElkNode | undefined> {
+    if (this.isStopped) return undefined;
     let timer: ReturnType<typeof setTimeout> | undefined;
     const timeOut = new Promise<undefined>((resolve) => {
-      timer = setTimeout(() => resolve(undefined), PATIENCE_MS);
+      timer = setTimeout(() => resolve(undefined), patienceMs);
     });
     try {
       this.elk ??= this.start();
-      const result = await Promise.race([this.elk.layout(graph), this.failure, timeOut]);
-      if (!result) this.stop();
-      return result;
+      return await Promise.race([this.elk.layout(graph), timeOut]);
     } catch {
       this.stop();
       return undefined;
@@ -66,7 +62,7 @@ export class ElkOrderer {
   private start(): InstanceType<typeof ELK> {
     const worker = this.createWorker();
     this.worker = worker;
-    this.failure = new Promise((resolve) => worker.addEventListener("error", () => resolve(undefined)));
+    worker.addEventListener("error", () => this.stop());
     return new ELK({ workerFactory: () => worker, algorithms: ["layered"] });
   }
 }

@@ -6,7 +6,7 @@
  */
 
 import type { Group } from "../protocol/graph";
-import { BORDER, type Layers, type Segment, type Slot } from "./layers";
+import { BORDER, type Layers, type Segment, type Slot, valuesInOrder } from "./layers";
 import { spread } from "./spread";
 
 export const LABEL_HEIGHT = 14;
@@ -68,9 +68,9 @@ export interface Geometry extends Size {
   routes: Route[];
   labels: Tag[];
   stubs: Stub[];
-  /** Where each of the group's inputs and outputs meets its border. An unused one has no place. */
-  entries: (number | undefined)[];
-  exits: (number | undefined)[];
+  /** Where each of the group's inputs and outputs meets its border. */
+  entries: number[];
+  exits: number[];
 }
 
 export interface Measures {
@@ -219,7 +219,8 @@ function shapeOf(
     const size = { width: measures.labelWidth(text), height: LABEL_HEIGHT };
     if (text) shape.labels.push({ text, x: port + LABEL_INDENT, y: shape.height + 3, ...size });
   };
-  if (slot.kind === "entry") addLabel(captions.atSource(group.inputs[slot.item], slot, false), 0);
+  if (slot.kind === "entry" && (slot.below.length || captions.isStubbed(group.inputs[slot.item])))
+    addLabel(captions.atSource(group.inputs[slot.item], slot, false), 0);
   if (slot.kind !== "box") return shape;
 
   const box = group.boxes[slot.item];
@@ -231,10 +232,10 @@ function shapeOf(
 
   if (open) {
     box.inputs.forEach((value, index) => {
-      shape.inputs.set(value, open.entries[index] ?? shape.inputs.get(value) ?? PORT_MARGIN);
+      shape.inputs.set(value, open.entries[index]);
     });
     box.outputs.forEach((value, index) => {
-      shape.outputs.set(value, open.exits[index] ?? shape.outputs.get(value) ?? PORT_MARGIN);
+      shape.outputs.set(value, open.exits[index]);
     });
   } else {
     const steps = widths.slice(0, -1).map((width) => Math.max(width, PORT_SPACING));
@@ -275,10 +276,6 @@ function shapeOf(
     shape.height = lowest;
   }
   return shape;
-}
-
-function valuesInOrder(segments: Segment[], end: "from" | "to"): number[] {
-  return [...new Set([...segments].sort((a, b) => a[end].order - b[end].order).map((segment) => segment.value))];
 }
 
 /** The straight wire takes the middle where there is room, so that a chain of boxes stays centred on one line. */

@@ -47,15 +47,23 @@ export interface Wire {
 }
 
 export interface Layers {
+  /** The boxes come first, in their own order. */
   slots: Slot[];
-  /** The first row holds the entries and the last the exits. */
+  /** The first row holds the entries and the last the exits. Their order is given from outside. */
   rows: Slot[][];
   wires: Wire[];
   /** For each box, the values that reach it by a labelled stub and not by a wire. */
   stubs: number[][];
 }
 
-export function buildLayers(group: Group): Layers {
+/** The order, from the left, in which the wires outside meet a group's inputs and outputs. */
+export interface PortOrder {
+  entries: number[];
+  exits: number[];
+}
+
+/** Without `ports`, they are in the order of the group's own lists. */
+export function buildLayers(group: Group, ports?: PortOrder): Layers {
   const producers = group.values.map((): number[] => []);
   const readers = group.values.map((): number[] => []);
   group.boxes.forEach((box, index) => {
@@ -73,12 +81,13 @@ export function buildLayers(group: Group): Layers {
   const boxes = ranks.map((row, index) => addSlot(layers, "box", index, row));
   const sources = producers.map((list) => list.map((index) => boxes[index]));
   const targets = readers.map((list) => list.map((index) => boxes[index]).sort((a, b) => a.row - b.row));
-  group.outputs.forEach((value, index) => {
-    if (value >= 0) targets[value].push(addSlot(layers, "exit", index, lastRow));
-  });
-  group.inputs.forEach((value, index) => {
-    if (targets[value].length) sources[value].push(addSlot(layers, "entry", index, 0));
-  });
+  for (const index of ports?.exits ?? group.outputs.keys()) {
+    const exit = addSlot(layers, "exit", index, lastRow);
+    targets[group.outputs[index]]?.push(exit);
+  }
+  for (const index of ports?.entries ?? group.inputs.keys()) {
+    sources[group.inputs[index]].push(addSlot(layers, "entry", index, 0));
+  }
 
   const stubbed = chooseStubs(sources, targets);
   sources.forEach((slots, value) => {
@@ -93,6 +102,22 @@ export function buildLayers(group: Group): Layers {
     for (const source of slots) if (wired.length) addWire(layers, value, source, wired);
   });
   return layers;
+}
+
+/** How the wires of an ordered group meet one of its boxes. A value that comes by a stub is at the left. */
+export function portOrderOf(layers: Layers, group: Group, index: number): PortOrder {
+  const [slot, box] = [layers.slots[index], group.boxes[index]];
+  const sorted = (values: number[], order: number[]) =>
+    [...values.keys()].sort((a, b) => order.indexOf(values[a]) - order.indexOf(values[b]));
+  return {
+    entries: sorted(box.inputs, valuesInOrder(slot.above, "from")),
+    exits: sorted(box.outputs, valuesInOrder(slot.below, "to")),
+  };
+}
+
+/** The values of some segments, from the left by their far ends. */
+export function valuesInOrder(segments: Segment[], end: "from" | "to"): number[] {
+  return [...new Set([...segments].sort((a, b) => a[end].order - b[end].order).map((segment) => segment.value))];
 }
 
 function addSlot(layers: Layers, kind: Slot["kind"], item: number, row: number): Slot {
@@ -153,6 +178,7 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
   const ranks: number[] = [];
   const crowd: number[] = [];
   const isFed: boolean[] = [];
+  const followers = boxes.map((): number[] => []);
   const entering = new Set(group.inputs);
   const firstRow = boxes.some((box) => box.role === "input") ? 2 : 1;
   const put = (index: number, row: number) => {
@@ -162,7 +188,8 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
   const isFull = (row: number) => (crowd[row] ?? 0) >= MOST_BOXES_IN_A_ROW;
 
   boxes.forEach((box, index) => {
-    const feeders = box.inputs.flatMap((value) => producers[value]);
+    const feeders = [...box.inputs.flatMap((value) => producers[value]), ...(box.after ?? [])];
+    for (const earlier of box.after ?? []) followers[earlier].push(index);
     isFed[index] = box.role === "input" || box.inputs.some((v) => entering.has(v)) || feeders.some((f) => isFed[f]);
     let row = feeders.reduce(
       (lowest, feeder) => Math.max(lowest, ranks[feeder] + 1),
@@ -178,7 +205,7 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
   const leaving = new Set(group.outputs);
   for (let index = boxes.length - 1; index >= 0; index--) {
     const box = boxes[index];
-    const next = box.outputs.flatMap((value) => readers[value].map((reader) => ranks[reader]));
+    const next = [...box.outputs.flatMap((value) => readers[value]), ...followers[index]].map((later) => ranks[later]);
     if (!isFed[index] && box.outputs.some((value) => leaving.has(value))) next.push(bottom);
     let row = box.role === "output" ? bottom : next.reduce((a, b) => Math.min(a, b), Infinity) - 1;
     const isCheap = new Set(box.inputs).size <= box.outputs.length && row - ranks[index] > LONGEST_WAIT;

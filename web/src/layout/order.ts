@@ -6,14 +6,15 @@ const MOST_SWEEPS = 8;
 
 /** Orders the rows by barycentres, and returns the number of crossings that remain. */
 export function untangle(layers: Layers): number {
+  const inner = layers.rows.slice(1, -1);
   let fewest = countCrossings(layers);
   let best = currentOrder(layers);
   for (let sweep = 0; sweep < MOST_SWEEPS && fewest > 0; sweep++) {
     const isDownward = sweep % 2 === 0;
-    for (const row of isDownward ? layers.rows : [...layers.rows].reverse()) {
+    for (const row of isDownward ? inner : [...inner].reverse()) {
       if (row.length > 1) sortByNeighbours(row, isDownward);
     }
-    for (const row of layers.rows) swapNeighbours(row, sweep % 4 >= 2);
+    for (const row of inner) swapNeighbours(row, sweep % 4 >= 2);
     const crossings = countCrossings(layers);
     if (crossings < fewest) [fewest, best] = [crossings, currentOrder(layers)];
   }
@@ -25,9 +26,9 @@ export function currentOrder(layers: Layers): number[] {
   return layers.slots.map((slot) => slot.order);
 }
 
-/** Sorts every row by a key for each slot. */
+/** Sorts the rows between the borders by a key for each slot. */
 export function applyOrder(layers: Layers, keys: number[]): void {
-  for (const row of layers.rows) renumber(row.sort((a, b) => keys[a.index] - keys[b.index]));
+  for (const row of layers.rows.slice(1, -1)) renumber(row.sort((a, b) => keys[a.index] - keys[b.index]));
 }
 
 function renumber(row: Slot[]): void {
@@ -101,8 +102,15 @@ export function straighten(layers: Layers): void {
   for (const row of layers.rows) {
     const candidates = row.flatMap((slot) => slot.below).map((segment) => ({ segment, cost: cost(segment) }));
     const chosen: Segment[] = [];
-    for (const { segment } of candidates.sort((a, b) => (a.cost === b.cost ? 0 : a.cost - b.cost))) {
+    const taken = new Set<Slot>();
+    candidates.sort((a, b) => (a.cost === b.cost ? 0 : a.cost - b.cost));
+    for (const [index, { segment, cost }] of candidates.entries()) {
       const { from, to } = segment;
+      // Two equal arms, such as "then" and "else", both bend, and what they share stands between them.
+      const twin = candidates[index + 1]?.cost === cost ? candidates[index + 1].segment : undefined;
+      if (twin?.from === from && twin.to !== to) taken.add(from);
+      if (twin?.to === to && twin.from !== from) taken.add(to);
+      if (taken.has(from) || taken.has(to)) continue;
       segment.isStraight = chosen.every((other) => (other.from.order - from.order) * (other.to.order - to.order) > 0);
       if (segment.isStraight) chosen.push(segment);
     }

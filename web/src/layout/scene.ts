@@ -1,16 +1,17 @@
-/** Lays out the tree of open groups, inner ones first. Equal groups are laid out once. */
+/** Lays out the tree of open groups. Equal groups are laid out once. */
 
 import type { BoxId, Group } from "../protocol/graph";
 import type { ElkOrderer } from "./elk-order";
 import { computeGeometry, type Geometry, type Measures } from "./geometry";
-import { buildLayers, type Layers } from "./layers";
-import { applyOrder, countCrossings, currentOrder, straighten, untangle } from "./order";
+import { buildLayers, type Layers, type PortOrder, portOrderOf } from "./layers";
+import { applyOrder, currentOrder, straighten, untangle } from "./order";
 
-/** ELK gets a group with at least this many crossings, unless it has so many slots that the wait would be felt. */
-const TANGLED = 4;
-const MOST_SLOTS_FOR_ELK = 120;
-/** How long one layout may spend waiting for ELK, and how long it may hold the page between frames. */
-const ELK_BUDGET_MS = 120;
+/** ELK gets a group with this many crossings and boxes. In smaller ones, what crossings remain cannot be avoided. */
+const TANGLED = 8;
+const FEWEST_BOXES_FOR_ELK = 10;
+const MOST_SLOTS_FOR_ELK = 150;
+/** How long one layout may wait for ELK in all, and how long it may hold the page between frames. */
+const ELK_PATIENCE_MS = 100;
 const SLICE_MS = 30;
 
 /** An open group at its place in the picture. */
@@ -45,33 +46,34 @@ export class SceneBuilder {
   private readonly plans = new WeakMap<Group, Plan>();
   private readonly serials = new WeakMap<Geometry, number>();
   private nextSerial = 1;
-  private elkTime = 0;
+  private patience = 0;
+  private sliceStart = 0;
 
   constructor(private readonly elk?: ElkOrderer) {}
 
   async build(root: Group, source: SceneSource): Promise<Scene> {
-    const pending = [{ group: root, parent: -1, index: 0 }];
-    for (let parent = 0; parent < pending.length; parent++) {
-      pending[parent].group.boxes.forEach((box, index) => {
+    this.patience = ELK_PATIENCE_MS;
+    this.sliceStart = performance.now();
+    // Orders go inwards, so that wires need not twist at a border. Sizes then go outwards.
+    const pending = [{ group: root, plan: await this.plan(root, source), parent: -1, index: 0 }];
+    for (const [parent, { group: outer, plan: outerPlan }] of pending.entries()) {
+      for (const [index, box] of outer.boxes.entries()) {
         const group = box.holds === undefined ? undefined : source.opened(box.id);
-        if (group) pending.push({ group, parent, index });
-      });
+        if (!group) continue;
+        const plan =
+          this.plans.get(group) ?? (await this.plan(group, source, portOrderOf(outerPlan.layers, outer, index)));
+        pending.push({ group, plan, parent, index });
+      }
     }
 
-    this.elkTime = 0;
-    let sliceStart = performance.now();
     const children = pending.map((): (Scene | undefined)[] => []);
     const scenes: Scene[] = [];
     for (let at = pending.length - 1; at >= 0; at--) {
-      const { group, parent, index } = pending[at];
-      const plan = this.plans.get(group) ?? (await this.plan(group, source));
+      const { group, plan, parent, index } = pending[at];
       const geometry = this.geometry(group, plan, children[at]);
       scenes[at] = { group, geometry, x: 0, y: 0, depth: 0, index, children: children[at] };
       if (parent >= 0) children[parent][index] = scenes[at];
-      if (performance.now() - sliceStart > SLICE_MS) {
-        await new Promise((resolve) => setTimeout(resolve));
-        sliceStart = performance.now();
-      }
+      await this.breathe();
     }
     scenes.forEach((scene, at) => {
       if (at === 0) return;
@@ -80,6 +82,18 @@ export class SceneBuilder {
       Object.assign(scene, { parent, x: parent.x + x, y: parent.y + y, depth: parent.depth + 1 });
     });
     return scenes[0];
+  }
+
+  private async breathe(): Promise<void> {
+    if (performance.now() - this.sliceStart < SLICE_MS) return;
+    // Unlike a timer, a message is not held back in a hidden tab.
+    const { port1, port2 } = new MessageChannel();
+    await new Promise((resolve) => {
+      port1.onmessage = resolve;
+      port2.postMessage(null);
+    });
+    port1.close();
+    this.sliceStart = performance.now();
   }
 
   private geometry(group: Group, plan: Plan, children: (Scene | undefined)[]): Geometry {
@@ -94,13 +108,12 @@ export class SceneBuilder {
     return geometry;
   }
 
-  private async plan(group: Group, source: SceneSource): Promise<Plan> {
-    const wiring = JSON.stringify([
-      group.inputs,
-      group.outputs,
-      group.boxes.map((box) => [box.role, box.inputs, box.outputs]),
-    ]);
-    const layers = this.layersByWiring.get(wiring) ?? (await this.arrange(group));
+  private async plan(group: Group, source: SceneSource, ports?: PortOrder): Promise<Plan> {
+    const known = this.plans.get(group);
+    if (known) return known;
+    const boxes = group.boxes.map((box) => [box.role, box.inputs, box.outputs, box.after]);
+    const wiring = JSON.stringify([group.inputs, group.outputs, ports, boxes]);
+    const layers = this.layersByWiring.get(wiring) ?? (await this.arrange(group, ports));
     this.layersByWiring.set(wiring, layers);
     const measures = source.measure(group);
     // Titles reach the geometry only through stubs, which may be named after the box that they come from.
@@ -109,18 +122,26 @@ export class SceneBuilder {
     const plan = this.plansByLook.get(look) ?? { layers, measures, geometries: new Map() };
     this.plansByLook.set(look, plan);
     this.plans.set(group, plan);
+    await this.breathe();
     return plan;
   }
 
-  private async arrange(group: Group): Promise<Layers> {
-    const layers = buildLayers(group);
-    const crossings = untangle(layers);
-    if (this.elk && crossings >= TANGLED && layers.slots.length <= MOST_SLOTS_FOR_ELK && this.elkTime < ELK_BUDGET_MS) {
-      const [direct, started] = [currentOrder(layers), performance.now()];
-      const keys = await this.elk.order(layers);
-      this.elkTime += performance.now() - started;
-      if (keys) applyOrder(layers, keys);
-      if (countCrossings(layers) >= crossings) applyOrder(layers, direct);
+  private async arrange(group: Group, ports?: PortOrder): Promise<Layers> {
+    const layers = buildLayers(group, ports);
+    let fewest = untangle(layers);
+    const suitsElk = group.boxes.length >= FEWEST_BOXES_FOR_ELK && layers.slots.length <= MOST_SLOTS_FOR_ELK;
+    if (this.elk && suitsElk && fewest >= TANGLED && this.patience > 0) {
+      const started = performance.now();
+      const keys = await this.elk.order(layers, this.patience);
+      this.patience -= performance.now() - started;
+      let best = currentOrder(layers);
+      // ELK does not know which way round the ports are, so its mirror image may fit them better.
+      for (const start of keys ? [keys, keys.map((key) => -key)] : []) {
+        applyOrder(layers, start);
+        const crossings = untangle(layers);
+        if (crossings < fewest) [fewest, best] = [crossings, currentOrder(layers)];
+      }
+      applyOrder(layers, best);
     }
     straighten(layers);
     return layers;

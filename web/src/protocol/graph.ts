@@ -77,6 +77,8 @@ export interface Box {
   inputs: number[];
   /** Likewise its group's `outputs`. The branches of an `if` all give the same values. */
   outputs: number[];
+  /** Earlier boxes of the group that must run first though no value says so, as when they write the same state. */
+  after?: number[];
   /** Present if the box opens: the number of operators inside, or 0 if they are not counted yet. */
   holds?: number;
   parameters?: number;

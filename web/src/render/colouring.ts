@@ -41,7 +41,7 @@ export class Palette {
 
   classOf(box: Box, isOpen: boolean): string {
     if (isTerminal(box)) return "jv-terminal";
-    const family = box.holds === undefined ? "" : familyClass(box);
+    const family = box.holds === undefined && box.role !== "branch" ? "" : familyClass(box);
     if (this.colouring === "kind" || isOpen || box.role === "error") {
       return family || `jv-solid jv-is-${box.category ?? "data"}`;
     }

@@ -30,7 +30,14 @@ const at = (x: number, y: number) => `translate(${round(x)} ${round(y)})`;
 /** The inside and the border of an open group. */
 export function drawFrame(place: Place): SVGElement {
   const { x, y, width, height } = rectangleOf(place);
-  return svg("rect", { class: `jv-frame ${familyClass(boxAt(place))}`, x: round(x), y, width, height, rx: RADIUS });
+  return svg("rect", {
+    class: `jv-frame-${place.scene.depth % 2} ${familyClass(boxAt(place))}`,
+    x: round(x),
+    y,
+    width,
+    height,
+    rx: RADIUS,
+  });
 }
 
 /** A closed box, or the title bar of an open one. Seen from afar it goes without text. */

@@ -12,6 +12,7 @@ const BAR_HEIGHT = 24;
 const LINE_HEIGHT = 15;
 const WIDEST_TITLE = 460;
 const WIDEST_TEXT = 260;
+const WIDEST_BRIEF = 130;
 const WIDEST_MESSAGE = 440;
 /** Short rows share a line up to this width. */
 const LINE_WIDTH = 170;
@@ -70,7 +71,8 @@ function composeFace(box: Box): Face {
     x += textWidth(text, font) + SPACE;
   };
   write(box.title, "title", WIDEST_TITLE);
-  if (box.subtitle) write(box.subtitle, "subtitle", WIDEST_TEXT);
+  const brief = briefRows(box);
+  if (box.subtitle || brief) write(box.subtitle ?? brief, "subtitle", WIDEST_TEXT);
   if (box.badge) {
     const text = truncate(box.badge, "badge", WIDEST_TEXT);
     face.badge = { text, x, width: textWidth(text, "badge") + 12 };
@@ -79,7 +81,8 @@ function composeFace(box: Box): Face {
   face.barWidth = x - SPACE + MARGIN + (isTerminal(box) ? 2 : 0);
   face.width = Math.max(face.barWidth, 44);
 
-  const lines = box.role === "error" ? messageLines(box.rows ?? []) : rowLines(box.rows ?? [], face.width);
+  const lines =
+    box.role === "error" ? messageLines(box.rows ?? []) : rowLines(brief ? [] : (box.rows ?? []), face.width);
   const totals = opens ? describeTotals(box) : "";
   if (totals) lines.push([{ text: totals, tone: "key" }]);
   lines.forEach((line, index) => {
@@ -94,6 +97,13 @@ function composeFace(box: Box): Face {
   // An even width puts the wire in the middle on a whole pixel.
   face.width += face.width % 2;
   return face;
+}
+
+/** A few short constants fit on the bar, which keeps a small operator one line high. */
+function briefRows({ role, subtitle, rows = [] }: Box): string {
+  if (role !== "operator" || subtitle || rows.some((row) => row.tensor !== undefined)) return "";
+  const text = rows.map((row) => `${row.name} ${row.text}`.trim()).join(", ");
+  return textWidth(text, "subtitle") <= WIDEST_BRIEF ? text : "";
 }
 
 export function isTerminal(box: Box): boolean {
@@ -124,7 +134,7 @@ function rowLines(rows: Row[], width: number): Word[][] {
     const [line, before] = [lines[lines.length - 1], rows[index - 1]];
     if (row.tensor !== undefined) {
       const word: Word = { text: name, tone: "key", row: index, space: 12 };
-      const joins = before?.tensor !== undefined && before.text === row.text && widthOf([...line, word]) <= room + 30;
+      const joins = before?.tensor !== undefined && before.text === row.text && widthOf([...line, word]) <= room;
       if (joins) line.splice(-1, 0, word);
       else lines.push([word, { text, tone: "value", isRight: true, row: index }]);
       return;

@@ -357,14 +357,15 @@ export class GraphView {
     if (!this.camera.sees(rectangleOf(now))) this.camera.bringIntoView(rectangleOf(now), "nudge");
   }
 
-  /** The groups that open with one: an `if` shows its branches at once, and a mere wrapper what it wraps. */
+  /** The groups that open with one: the branches of an `if`, the first block of a run, or all that a wrapper holds. */
   private async openingOf(id: BoxId, groups: Groups): Promise<BoxId[]> {
     const opening = [id];
     for (const next of opening) {
       await groups.fetch([next]);
       const boxes = groups.get(next)?.boxes ?? [];
-      for (const box of boxes) {
-        if (box.holds !== undefined && (boxes.length === 1 || box.role === "branch")) opening.push(box.id);
+      for (const [index, box] of boxes.entries()) {
+        const isSample = index === 0 && groups.box(next)?.role === "repeat";
+        if (box.holds !== undefined && (boxes.length === 1 || box.role === "branch" || isSample)) opening.push(box.id);
       }
     }
     return opening.filter((next) => groups.get(next));

@@ -20,6 +20,8 @@ type Pair = [light: string, dark: string];
 
 const INK = {
   canvas: ["#f7f8fa", "#12141a"],
+  /** Groups within groups alternate between this and the canvas. */
+  nested: ["#ffffff", "#12141a"],
   card: ["#ffffff", "#1e222c"],
   outline: ["#c5cbd7", "#444c5e"],
   text: ["#1b2030", "#e5e8ef"],
@@ -124,7 +126,8 @@ export function pictureCss(theme: Theme): string {
       [`.jv-of-${name} .jv-bar`, `fill:${of(bar)}`],
       [`.jv-of-${name} .jv-outline`, `stroke:${of(line)}`],
       [`.jv-of-${name} .jv-deck`, `fill:${of(bar)};stroke:${of(line)}`],
-      [`.jv-of-${name}.jv-frame`, `fill:${of(inside)};fill-opacity:0.035;stroke:${of(line)}`],
+      [`.jv-of-${name}.jv-frame-0`, `fill:${blend(of(INK.canvas), of(inside), 0.05)};stroke:${of(line)}`],
+      [`.jv-of-${name}.jv-frame-1`, `fill:${blend(of(INK.nested), of(inside), 0.015)};stroke:${of(line)}`],
       [`.jv-of-${name} .jv-chip`, `fill:${of(INK.card)};stroke:${of(line)}`],
     );
   }
@@ -138,6 +141,11 @@ export function pictureCss(theme: Theme): string {
     );
   });
   return scoped(theme, rules);
+}
+
+function blend(base: string, tint: string, share: number): string {
+  const channel = (colour: string, at: number) => Number.parseInt(colour.slice(at, at + 2), 16);
+  return `rgb(${[1, 3, 5].map((at) => Math.round(channel(base, at) * (1 - share) + channel(tint, at) * share))})`;
 }
 
 function scoped(theme: Theme, rules: [string, string][]): string {

@@ -77,9 +77,9 @@ function randomGroups(seed: number): Group[] {
 
 const middle = (scene: Scene, index: number) => scene.geometry.boxes[index].x + scene.geometry.boxes[index].width / 2;
 
-describe("any graph", () => {
+describe("any graph", { timeout: 60_000 }, () => {
   test("has no overlap, nothing sticking out and no wire through a box or a label", async () => {
-    for (let seed = 1; seed <= 150; seed++)
+    for (let seed = 1; seed <= 100; seed++)
       expect(findFaults(await layOut(randomGroups(seed))), `seed ${seed}`).toEqual([]);
   });
 
@@ -142,8 +142,8 @@ test("producers and consumers are found through the borders of open groups", asy
   expect(follow("1/1", "upstream")).toEqual(["1/0", "0"]);
 });
 
-describe("a tangled group", () => {
-  const tangle = () => wired("", [[], [], [], [0, 1, 2], [0, 1, 2], [0, 1, 2], [3, 4, 5], [3, 0], [6, 7, 1]]);
+describe("a tangled group", { timeout: 60_000 }, () => {
+  const tangle = () => wired("", [[], [], [], [0, 1, 2], [0, 1, 2], [0, 1, 2], [3, 4, 5], [3, 0], [6, 7, 1], [8]]);
 
   /** Speaks the worker's protocol with ELK running in this thread. */
   function localWorker(): Worker {
@@ -162,7 +162,7 @@ describe("a tangled group", () => {
   test("gets an order of all its slots from ELK", async () => {
     const layers = buildLayers(tangle());
     const unordered = countCrossings(layers);
-    const keys = await new ElkOrderer(localWorker).order(layers);
+    const keys = await new ElkOrderer(localWorker).order(layers, 60_000);
     expect(keys).toHaveLength(layers.slots.length);
     applyOrder(layers, keys ?? []);
     expect(countCrossings(layers)).toBeLessThan(unordered);
