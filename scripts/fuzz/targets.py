@@ -18,11 +18,13 @@ from typing import NamedTuple
 
 from jitscope.containers.debug import DebugRecords
 from jitscope.containers.tensors import Tensor
-from jitscope.diagnostics import Error
+from jitscope.diagnostics import Error, Source
 from jitscope.readers.audit import audit
 from jitscope.readers.checkpoint import Checkpoint
 from jitscope.readers.model import Model
 from jitscope.readers.open import SeveralModelsError, load
+from jitscope.syntax.outline import class_body, definitions
+from jitscope.syntax.parser import parse_function
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests/fixtures/formats"
@@ -203,6 +205,24 @@ def _programs() -> list[bytes]:
     return [records(name)["models/model.json"] for name in ("symbolic.pt2", "control.pt2", "counter.pt2")]
 
 
+def _saved_syntax(data: bytes) -> None:
+    """The parser alone, which runs many times as often as it can with the compiler behind it."""
+    for definition in definitions(Source("code.py", data.decode(errors="replace"))).values():
+        is_class = definition.span.text.startswith("class")
+        for span in class_body(definition.span)[1].values() if is_class else [definition.span]:
+            with suppress(Error):
+                parse_function(span)
+
+
+def _saved_code() -> list[bytes]:
+    return [
+        data
+        for name in ("script.pt", "stateful.pt")
+        for record, data in records(name).items()
+        if record.endswith(".py")
+    ]
+
+
 def _schema(data: bytes) -> None:
     from jitscope.operators.schema_parser import parse_schema
     from jitscope.operators.table import native_class
@@ -233,6 +253,7 @@ TARGETS = {
     "flatbuffer": Target(whole_file, lambda: _files("*.ff")),
     "script-state": _replacing("stateful.pt", "data.pkl"),
     "saved-code": _replacing("script.pt", "code/__torch__/torch/nn/modules/batchnorm.py"),
+    "saved-syntax": Target(_saved_syntax, _saved_code),
     "source": Target(whole_file, lambda: [SOURCE]),
     "schema": Target(_schema, _schema_seeds),
     "input-spec": Target(_input_spec, lambda: [b"float32[1,3,?,224]", b"(int64[2], [1.5, None], {'a': True})"]),

@@ -75,7 +75,7 @@ def test_zip64(monkeypatch):
 
 def test_several_models_are_named_and_chosen():
     data = zipped({"old/a.pt": MODEL, "b.pt": (FIXTURES / "tensors.pt").read_bytes()})
-    with pytest.raises(SeveralModelsError, match="--member") as raised:
+    with pytest.raises(SeveralModelsError, match=r"(?s)2 models.*old/a\.pt.*b\.pt") as raised:
         load(data)
     assert raised.value.members == ["old/a.pt", "b.pt"]
     assert load(data, "b.pt").format == "PyTorch checkpoint"
@@ -122,6 +122,27 @@ def test_data_can_be_read_after_the_callers_file_is_closed():
     with open(FIXTURES / "tensors.pt", "rb") as file:
         model = jitscope.load(file)
     assert model.state_dict()["scalar"].tolist() == 1.5
+
+
+def test_a_file_that_was_saved_again_is_not_misread(tmp_path):
+    path = tmp_path / "model.pt"
+    path.write_bytes(zipped(records("tensors.pt") | {"data/0": bytes(1 << 20)}))
+    model = jitscope.load(path)
+    path.write_bytes(bytes(2 << 20))
+    with pytest.raises(jitscope.Error, match="has changed"):
+        model.state_dict()["float16"].storage.data.read(500_000, 1)
+
+
+def test_a_cut_archive_is_not_mistaken_for_the_zip_within_it():
+    data = (FIXTURES / "net.pt2").read_bytes()
+    inner_end = data.index(b"PK\x05\x06") + 22
+    for size in (inner_end, inner_end + 100):
+        with pytest.raises(jitscope.Error, match="truncated"):
+            load(data[:size])
+
+
+def test_source_that_starts_like_a_pickle():
+    assert list(load(b"class A:\n  def __init__(self): pass # Done.").functions) == ["A.__init__"]
 
 
 def test_inflated_data_is_read_in_any_order():
@@ -172,6 +193,7 @@ REFUSED = {
     "sharded": b'{"metadata": {"total_size": 1}, "weight_map": {}}',
     "plain text.*Entry not found": b"Entry not found",
     "zeros": bytes(4096),
+    "null bytes": SOURCE.replace(b"stop", b"st\0p"),
     "any other kind": bytes(range(1, 200)),
     r"no PyTorch model: it has a\.onnx \(an ONNX model\)": zipped({"a.onnx": b"\x08\x07\x12\x07pytorch"}),
     r"no record data\.pkl": without("data.pkl"),

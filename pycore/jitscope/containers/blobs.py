@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import os
+import sys
+import weakref
 from _thread import allocate_lock
 from typing import IO
 
@@ -72,19 +74,22 @@ class Part(Blob):
 class File(Blob):
     """A seekable file. Small reads share pages, because in a browser each read is a round trip."""
 
-    __slots__ = ("_file", "_is_ours", "_lock", "_pages")
+    __slots__ = ("__weakref__", "_file", "_lock", "_pages", "_stamp")
 
     def __init__(self, file: IO[bytes], *, is_ours: bool) -> None:
         self._file = file
-        self._is_ours = is_ours
         self._lock = allocate_lock()
         self._pages: dict[int, bytes] = {}
         file.seek(0, os.SEEK_END)
         self.size = file.tell()
+        # A browser's file cannot change, and its time stamps need not stand still.
+        self._stamp = self._read_stamp() if is_ours and sys.platform != "emscripten" else None
+        if is_ours:
+            weakref.finalize(self, file.close)
 
-    def __del__(self) -> None:
-        if self._is_ours:
-            self._file.close()
+    def _read_stamp(self) -> tuple[int, int]:
+        status = os.fstat(self._file.fileno())
+        return status.st_size, status.st_mtime_ns
 
     def _read(self, offset: int, count: int) -> bytes:
         with self._lock:
@@ -104,6 +109,8 @@ class File(Blob):
 
     def _fetch(self, offset: int, count: int) -> bytes:
         try:
+            if self._stamp is not None and self._stamp != self._read_stamp():
+                raise Error("the file has changed since it was opened: open it again")
             self._file.seek(offset)
             data = self._file.read(count)
             while len(data) < count and (more := self._file.read(count - len(data))):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from jitscope.containers import dtypes
@@ -107,8 +107,14 @@ def _dict(reader: Unpickler, args: tuple[Any, ...]) -> object:
     return made
 
 
+def _items(reader: Unpickler, value: object) -> Sequence[object]:
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"found {type(value).__name__} where a list belongs")
+    return reader.spend(value)
+
+
 def _set(reader: Unpickler, args: tuple[Any, ...]) -> object:
-    return reader.keep(set(reader.checked_keys(reader.spend(args[0])) if args else ()))
+    return reader.keep(set(reader.checked_keys(_items(reader, args[0])) if args else ()))
 
 
 def _device(reader: Unpickler, args: tuple[Any, ...]) -> object:
@@ -157,7 +163,7 @@ BUILDERS: dict[str, Builder] = {
     "torch._tensor._rebuild_from_type": _subclass,
     "torch._tensor._rebuild_from_type_v2": _subclass,
     "torch.serialization._get_layout": lambda reader, args: Global(expect(args[0], str)[:100]),
-    "torch.Size": lambda reader, args: reader.keep(tuple(reader.spend(args[0]))),
+    "torch.Size": lambda reader, args: reader.keep(tuple(_items(reader, args[0]))),
     "torch.device": _device,
     "torch.jit._pickle.build_intlist": _first,
     "torch.jit._pickle.build_doublelist": _first,

@@ -46,5 +46,7 @@ def _decode_declared(data: bytes) -> str | None:
 
 
 def is_text(head: bytes) -> bool:
+    """A stray control character is let through, so that the compiler can point at it."""
     text = decode_text(head)
-    return not re.search(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]", text) and text.count("\ufffd") * 4 <= len(text)
+    controls = len(re.findall(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]", text))
+    return controls * 100 + text.count("\ufffd") * 4 <= len(text)

@@ -298,7 +298,9 @@ class Unpickler:
                 stack.append(self._global(expect(module, str), expect(name, str)))
             case "\x92":  # NEWOBJ_EX
                 class_, args, keywords = _take(stack, -3)
-                stack.append(self.call(class_, self.keep((*self.spend(args), keywords)) if keywords else args))
+                stack.append(
+                    self.call(class_, self.keep((*self.spend(expect(args, tuple)), keywords)) if keywords else args)
+                )
             case "o":  # OBJ
                 class_, *args = _take(stack, marks.pop())
                 stack.append(self.call(class_, self.keep(tuple(args))))

@@ -26,6 +26,7 @@ _ENTRY_SIZE = 46
 _IN_ZIP64 = 0xFFFFFFFF
 _STORED, _DEFLATED = 0, 8
 _OTHER_METHODS = {9: "Deflate64", 12: "bzip2", 14: "LZMA", 93: "Zstandard", 95: "xz", 98: "PPMd"}
+_KEPT_OPEN = 4
 _SMALL = 1 << 20
 _SMALL_HEAD = 1 << 12
 
@@ -100,8 +101,9 @@ class Zip(Folder):
     def __init__(self, file: Blob) -> None:
         super().__init__()
         self._file = file
+        self._opened: dict[int, Blob] = {}
         with reading("the zip directory"):
-            start, size, self._shift = _find_directory(file)
+            start, size = _find_directory(file)
             self._directory = Part(file, start, size).whole("the zip directory", limits.RECORD_BYTES)
             self._places = self._index()
 
@@ -130,7 +132,7 @@ class Zip(Folder):
         # Deflate shrinks nothing by more than 1,032 to 1.
         if packed > self._file.size or size > (packed if method == _STORED else packed * 1032):
             raise Error(f"{name} is damaged: it claims {size_text(size)}, more than the archive holds")
-        return Entry(self._file, name, offset + self._shift, size, packed if method else None, checksum)
+        return Entry(self._file, name, offset, size, packed if method else None, checksum, self._opened)
 
     def in_stored_order(self, names: list[str]) -> list[str]:
         return sorted(names, key=lambda name: _ENTRY.unpack_from(self._directory, self._places[name])[-1])
@@ -164,9 +166,18 @@ class Zip(Folder):
 class Entry(Blob):
     """A record of a zip. Where its data starts is written beside the data, so that waits for the first read."""
 
-    __slots__ = ("_content", "_file", "_header", "_name", "checksum", "packed_size")
+    __slots__ = ("_file", "_header", "_name", "_opened", "checksum", "packed_size")
 
-    def __init__(self, file: Blob, name: str, header: int, size: int, packed_size: int | None, checksum: int) -> None:
+    def __init__(
+        self,
+        file: Blob,
+        name: str,
+        header: int,
+        size: int,
+        packed_size: int | None,
+        checksum: int,
+        opened: dict[int, Blob],
+    ) -> None:
         self.size = size
         self.packed_size = packed_size
         """None unless the record is deflated."""
@@ -174,12 +185,15 @@ class Entry(Blob):
         self._file = file
         self._name = name
         self._header = header
-        self._content: Blob | None = None
+        self._opened = opened
+        """The few entries of this zip that were last read in part. Keeping all would keep all that they inflated."""
 
     def _read(self, offset: int, count: int) -> bytes:
-        content = self._content or self._open()
-        # What was inflated for one whole read is dropped, so that a pass over all tensors keeps none of them.
-        self._content = None if count == self.size else content
+        content = self._opened.pop(self._header, None) or self._open()
+        if count < self.size:
+            self._opened[self._header] = content
+            for header in list(self._opened)[:-_KEPT_OPEN]:
+                self._opened.pop(header, None)
         return content.read(offset, count)
 
     def head(self, count: int) -> bytes:
@@ -205,8 +219,8 @@ class Entry(Blob):
         return Inflated(Part(self._file, start, self.packed_size), self.size, self._name)
 
 
-def _find_directory(file: Blob) -> tuple[int, int, int]:
-    """Its start and size, and how many bytes were put before the archive after it was written."""
+def _find_directory(file: Blob) -> tuple[int, int]:
+    """Its start and size."""
     for reach in (1 << 10, (1 << 16) + 128):
         base = max(0, file.size - reach)
         tail = file.read(base, file.size - base)
@@ -215,19 +229,21 @@ def _find_directory(file: Blob) -> tuple[int, int, int]:
             break
     else:
         raise _truncated(file)
-    size, start, _ = _END.unpack_from(tail, at)
+    size, start, comment_size = _END.unpack_from(tail, at)
     end = base + at
     if end >= 76 and file.read(end - 20, 4) == b"PK\x06\x07":
         magic, size64, start64 = _END64.unpack(file.read(end - 76, _END64.size))
         if magic == b"PK\x06\x06":
             size, start, end = size64, start64, end - 76
+    if start + size <= end and (size == 0 or file.read(start, 4) == b"PK\x01\x02"):
+        return start, size
+    if base + at + _END.size + comment_size < file.size or (
+        end > size + start and file.read(end - size - start, 2) == b"PK"
+    ):
+        raise _truncated(file)  # What was found is the end of a zip within it.
     if start + size > end:
         raise Error("the zip archive is incomplete: bytes are missing from its start or middle")
-    if size == 0 or file.read(start, 4) == b"PK\x01\x02":
-        return start, size, 0
-    if file.head(4) == b"PK\x03\x04" and file.read(end - size, 4) != b"PK\x01\x02":
-        raise ValueError("it is not where the end of the file says. Was the file transferred as text?")
-    return end - size, size, end - size - start
+    raise ValueError("it is not where the end of the file says. Was the file transferred as text?")
 
 
 def _truncated(file: Blob) -> Error:

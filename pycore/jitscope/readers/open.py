@@ -34,7 +34,7 @@ class SeveralModelsError(Error):
         listed = "".join([f"\n  {name}" for name in members[:_MOST_LISTED]])
         more = f"\n  and {len(members) - _MOST_LISTED:,} more" if len(members) > _MOST_LISTED else ""
         problem = problem or f"this file holds {len(members):,} models"
-        super().__init__(f"{problem}. Choose one with --member, or member= in Python:{listed}{more}")
+        super().__init__(f"{problem}. The members to choose from are:{listed}{more}")
 
 
 def load(source: str | os.PathLike[str] | IO[bytes], *, member: str | None = None) -> Model:
@@ -133,7 +133,8 @@ def _is_text_pickle(file: Blob) -> bool:
     try:
         reader.load(file.head(limits.MIB))
     except PickleError as error:
-        return any(reader.globals.values()) or (error.is_truncated and file.read(file.size - 1, 1) == b".")
+        is_longer = error.is_truncated and file.size > limits.MIB and file.read(file.size - 1, 1) == b"."
+        return is_longer or any(reader.globals.values())
     return True
 
 

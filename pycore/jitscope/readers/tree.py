@@ -174,7 +174,8 @@ def _parts_of(value: Any) -> _Parts:
         return _Parts(list(value), list(value.values()), len(value))
     if type(value) is not Record:
         return _Parts(range(len(value)), list(value), len(value))
-    state = value.state
+    # A GraphModule is rebuilt by a function, which gets its attributes.
+    state = value.args[0] if value.name.startswith("torch.fx.graph_module.") and value.args else value.state
     if type(state) is tuple and len(state) == 2 and type(state[1]) is dict and type(state[0]) in (dict, type(None)):
         state = {**(state[0] or {}), **state[1]}  # An object with slots.
     if type(state) is dict and all([type(state.get(name)) is dict for name in _MODULE_STATE]):
