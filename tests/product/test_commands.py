@@ -90,13 +90,16 @@ def test_one_of_several_models_is_chosen_by_member(run, model, tmp_path):
     assert run("ir", "both.zip", "--member", "second.pt").stdout.startswith("graph(")
 
 
-@pytest.mark.parametrize("body", ["return x", "return missing"])
-def test_escape_codes_in_a_file_do_not_reach_the_terminal(run, tmp_path, body):
-    text = f'def f(x):\n    print("\x1b]0;title\x07\x9b2J\u202e"); {body}\n'
-    (tmp_path / "net.py").write_text(text, encoding="utf-8")
-    printed = "".join(result.stdout + result.stderr for result in (run("code", "net.py"), run("ir", "net.py")))
-    assert "\\x1b]0;title" in printed
-    assert not re.search("[\x1b\x07\x9b\u202e]", printed)
+@pytest.mark.parametrize("callee", ["print", "missing"])
+def test_escape_codes_in_a_file_do_not_reach_the_terminal(run, model, tmp_path, callee):
+    line = f'    {callee}("\x1b]0;title\x07\x9b2J\u202e")\n    return '.encode()
+    with zipfile.ZipFile(model) as plain, zipfile.ZipFile(tmp_path / "loud.pt", "w") as loud:
+        for name in plain.namelist():
+            content = plain.read(name)
+            loud.writestr(name, content.replace(b"    return ", line) if name.endswith(".py") else content)
+    for result in (run("code", "loud.pt"), run("ir", "loud.pt")):
+        assert "]0;title" in result.stdout + result.stderr
+        assert not re.search("[\x1b\x07\x9b\u202e]", result.stdout + result.stderr)
 
 
 def test_a_terminal_without_unicode_gets_escapes(run, tmp_path):

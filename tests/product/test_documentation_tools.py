@@ -29,7 +29,7 @@ def test_sphinx_fails_and_names_the_place(run, docs, file, option, value, cause)
     (docs / "index.rst").write_text(f"Title\n=====\n\n.. jitscope:: {file}\n   :{option}: {value}\n")
     result = run("-q", "docs", "out", module="sphinx")
     assert result.returncode != 0
-    assert f"index.rst:4: {file}" in result.stderr
+    assert f"index.rst:4: ERROR: {file}" in result.stderr
     assert cause in result.stderr
     assert "Traceback" not in result.stderr
 
@@ -43,6 +43,12 @@ def test_mkdocs_fails_and_names_the_page(run, docs, file, option, value, cause):
     assert f"index.md: {file}" in result.stderr
     assert cause in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_sphinx_fails_again_when_nothing_has_changed(run, docs):
+    pytest.importorskip("sphinx")
+    (docs / "index.rst").write_text(".. jitscope:: cut.pt\n")
+    assert [run("-q", "docs", "out", module="sphinx").returncode for _ in range(2)] == [1, 1]
 
 
 def test_mkdocs_leaves_a_quoted_example_alone(run, docs, tmp_path):

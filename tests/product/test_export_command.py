@@ -38,10 +38,10 @@ def test_the_commands_of_the_manual_run(run, root, model, tmp_path):
     assert min(struct.unpack(">II", png[16:24])) > 100
 
 
-def test_depth_decides_which_groups_are_open(run, model, tmp_path):
+def test_depth_decides_which_groups_are_open(run, root, tmp_path):
     clusters = []
     for depth in ("0", "1", "all"):
-        run("export", model, "-o", "graph.dot", "--depth", depth)
+        run("export", root / "web/src/examples/transformer.pt", "-o", "graph.dot", "--depth", depth)
         clusters.append((tmp_path / "graph.dot").read_text().count("subgraph"))
     assert 0 == clusters[0] < clusters[1] < clusters[2]
 

@@ -12,6 +12,7 @@ PACKAGE = ROOT / "pycore" / "jitscope"
 LAYERS = [
     "diagnostics",
     "limits",
+    "nesting",
     "ir",
     "syntax",
     "containers",

@@ -28,13 +28,13 @@ def export(
     include_source: bool = False,
 ) -> bytes:
     """Raises `Error` rather than write a graph that is not the one asked for. `module` is only checked to be in it."""
-    stored = snapshot(model, name=name, function=function, inputs=inputs, include_source=include_source)
-    view = next((view for view in stored["views"] if view["entry"]["name"] == stored["overview"]["entry"]), None)
+    stored = snapshot(model, name=name, method=function, inputs=inputs, include_source=include_source)
+    view = next(iter(stored["views"]), None)
     if view is not None:
-        _check(view, module, has_inputs=bool(inputs))
+        _check_module(view, module)
         if depth is not None:
             view["drawing"]["graph"]["open"] = _groups_within(view["drawing"]["graph"], depth)
-    elif suffix not in (".html", ".json") or function or module or inputs:
+    elif suffix not in (".html", ".json") or module or inputs:
         raise Error(f"this file ({model.format}) holds no graph. Only its contents export, as .html or .json.")
 
     if view is not None and suffix == ".dot":
@@ -46,10 +46,7 @@ def export(
     return page.encode(errors="replace") if suffix == ".html" else take_picture(page, suffix)
 
 
-def _check(view: dict[str, Any], module: str | None, *, has_inputs: bool) -> None:
-    drawing = view["drawing"]
-    if has_inputs and "rejection" in drawing:
-        raise Error(drawing["rejection"]["message"])
+def _check_module(view: dict[str, Any], module: str | None) -> None:
     drawn = [row["path"] for row in view["costs"]["modules"] if "box" in row]
     if module and module not in drawn:
         raise Error(f"this method runs no module '{module}'{did_you_mean(module, drawn)}")

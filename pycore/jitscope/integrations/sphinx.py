@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from docutils import nodes
 from docutils.parsers.rst import directives
-from sphinx.errors import SphinxError
+from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.osutil import relative_uri
 
@@ -19,13 +19,11 @@ from jitscope.integrations.text import printable
 if TYPE_CHECKING:
     from sphinx.application import Sphinx
 
-
-class GraphError(SphinxError):
-    category = "jitscope error"
+_logger = logging.getLogger(__name__)
 
 
 class GraphNode(nodes.General, nodes.Element):
-    """Holds the compiled graph, so that a page that has not changed can be written again without compiling."""
+    """Holds an `error`, or else the `graph`, so that a page that has not changed is written without compiling."""
 
 
 class GraphDirective(SphinxDirective):
@@ -35,21 +33,31 @@ class GraphDirective(SphinxDirective):
     option_spec = dict.fromkeys(OPTIONS, directives.unchanged)
 
     def run(self) -> list[nodes.Node]:
-        if bool(self.arguments) == bool(self.content):
-            raise GraphError(f"{self.get_location()}: give the jitscope directive either a file or source text")
-        subject: Path | str = "\n".join(self.content) + "\n"
-        if self.arguments:
-            subject = Path(self.env.relfn2path(self.arguments[0])[1])
-            self.env.note_dependency(str(subject))
         try:
-            return [GraphNode(graph=compile_graph(subject, self.options))]
+            return [GraphNode(graph=compile_graph(self._subject(), self.options))]
         except jitscope.Error as error:
-            named = f"{self.arguments[0]}: " if self.arguments else ""
-            raise GraphError(printable(f"{self.get_location()}: {named}{error}")) from None
+            # Sphinx reports an exception as a crash of its own, so the build is failed later, by its status.
+            self.env.note_reread()
+            named = self.arguments[0] if self.arguments else "source"
+            return [GraphNode(error=printable(f"{named}: {error}"), location=self.get_location())]
+
+    def _subject(self) -> Path | str:
+        if bool(self.arguments) == bool(self.content):
+            raise jitscope.Error("give the jitscope directive either a file or source text")
+        if not self.arguments:
+            return "\n".join(self.content) + "\n"
+        path = self.env.relfn2path(self.arguments[0])[1]
+        self.env.note_dependency(path)
+        return Path(path)
 
 
 def _place_graphs(app: Sphinx, doctree: nodes.document, docname: str) -> None:
     for node in list(doctree.findall(GraphNode)):
+        if "error" in node:
+            _logger.error("%s", node["error"], location=node["location"])
+            app.statuscode = 1
+            node.replace_self(nodes.literal_block(text=node["error"], language="text"))
+            continue
         graph = node["graph"]
         if app.builder.format != "html" or app.builder.name == "epub":
             node.replace_self(nodes.paragraph(text=f"[{graph.attributes['title']}: see the HTML version.]"))
