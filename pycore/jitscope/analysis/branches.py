@@ -15,7 +15,7 @@ from jitscope.ir import types
 
 if TYPE_CHECKING:
     from jitscope.analysis.operands import Wire
-    from jitscope.ir.graph import Node, Value
+    from jitscope.ir.graph import Block, Node, Value
 
 Body = Callable[[], list[Any]]
 
@@ -52,12 +52,34 @@ def run_if(ev: Evaluator, node: Node, env: Env) -> None:
     decision = condition if type(condition) is bool else decide(ev, condition)
     then, otherwise = node.blocks
     if decision is None:
-        raises = any([inner.kind == "prim::RaiseException" for inner in otherwise.nodes])
-        branch(ev, node, env, condition, (lambda: ev.run(then, env), lambda: ev.run(otherwise, env)), int(raises))
+        first = 1 if _raises(otherwise) else 0
+        branch(ev, node, env, condition, (lambda: ev.run(then, env), lambda: ev.run(otherwise, env)), first)
         return
+    if decision and _is_training_flag(node.inputs[0]) and _raises(then):
+        decision = _assume_evaluation_mode(ev, node, env)
     block = then if decision else otherwise
     if block.nodes or block.outputs:
         env.update(zip(node.outputs, ev.run(block, env), strict=True))
+
+
+def _raises(block: Block) -> bool:
+    return any([node.kind == "prim::RaiseException" for node in block.nodes])
+
+
+def _is_training_flag(value: Value) -> bool:
+    return value.node is not None and value.node.kind == "prim::GetAttr" and value.node.attributes["name"] == "training"
+
+
+def _assume_evaluation_mode(ev: Evaluator, node: Node, env: Env) -> bool:
+    """Code that refuses to train is meant to run after `eval()`, whichever mode it was saved in."""
+    side = Side()
+    _run_side(ev, side, lambda: ev.run(node.blocks[0], env), True, True, None)
+    if not side.only_raises():
+        return True
+    _set_aside(ev, node, side, Constant(True), True, None)
+    owner = ev.activation.path or "The model"
+    ev.warn(f"{owner} was saved in training mode, where it raises. That check is passed over, as after eval().")
+    return False
 
 
 def branch(ev: Evaluator, node: Node, env: Env, condition: Any, bodies: tuple[Body, Body], first: int = 0) -> None:
@@ -109,7 +131,7 @@ def _run_side(ev: Evaluator, side: Side, body: Body, condition: Any, truth: bool
     except RaisedError as raised:
         side.raised = raised
     finally:
-        side.writes = ev.suspend(mark)
+        side.writes, side.log.is_open = ev.suspend(mark), False
         ev.log, ev.region, ev.is_first_call, ev.assumed = outer
 
 

@@ -217,13 +217,7 @@ def get_attribute(ev: Evaluator, node: Node, env: Env) -> None:
     owner, output, name = env[node.inputs[0]], node.outputs[0], node.attributes["name"]
     if type(owner) is Saved:
         value = ev.saved.attribute(owner, name, output.type)
-        if type(value) is Slot:
-            value, is_value = value.state
-            if not is_value and not is_static(value):
-                step = State(node, ev.activation, dotted(owner.path, name), None)
-                ev.log.steps.append(step)
-                value = ev.output(step, output, value)
-        env[output] = value
+        env[output] = _read(ev, node, value, dotted(owner.path, name)) if type(value) is Slot else value
         return
     fact: object = UNKNOWN
     if type(owner) is Container:
@@ -234,6 +228,18 @@ def get_attribute(ev: Evaluator, node: Node, env: Env) -> None:
                 return
             fact = ev.item_fact(owner, items[name])
     env[output] = fact if is_static(fact) else ev.output(ev.emit(node, [owner, name]), output, fact)
+
+
+def _read(ev: Evaluator, node: Node, slot: Slot, name: str) -> object:
+    content, is_value = slot.state
+    if is_value or is_static(content):
+        return content
+    latest = ev.reads.get(slot)
+    if latest is None or latest[0] is not slot.state or not latest[1].is_open:
+        step = State(node, ev.activation, name, None)
+        ev.log.steps.append(step)
+        latest = ev.reads[slot] = (slot.state, ev.log, ev.output(step, node.outputs[0], content))
+    return latest[2]
 
 
 def set_attribute(ev: Evaluator, node: Node, env: Env) -> None:

@@ -51,13 +51,15 @@ class Cost(NamedTuple):
 class Log:
     """What a stretch of code leaves behind. Each side of a branch and each pass over a loop has its own."""
 
-    __slots__ = ("calls", "costs", "guards", "steps")
+    __slots__ = ("calls", "costs", "guards", "is_open", "steps")
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.costs: list[Cost] = []
         self.calls: list[ModuleCall] = []
         self.guards: list[Guard] = []
+        self.is_open = True
+        """Whether the code now running can use the wires that were made here."""
 
     def extend(self, other: Log) -> None:
         self.steps += other.steps
@@ -90,6 +92,8 @@ class Evaluator(Heap):
         self.missing_rules: dict[str, None] = {}
         self.returned: dict[Call, Operand] = {}
         """What each module returned. It stays in the graph even if the caller ignores it."""
+        self.reads: dict[Slot, tuple[object, Log, object]] = {}
+        """The latest read of each attribute that can change: in which state, where, and what it gave."""
         self.recording: Recording | None = None
         self.is_grad_enabled = Slot(True, True)
         self.state_decisions = 0

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MOST_COUNTING: Final = 400_000
 """The work after which no loop is followed iteration by iteration."""
+MOST_TRIPS: Final = 4096
 _UNBOUNDED: Final = (1 << 63) - 1
 
 
@@ -99,11 +100,10 @@ def _follow(ev: Evaluator, node: Node, env: Env, limit: Any, condition: Any, val
                 return count
             if goes_on is None or type(limit) is not int:
                 return None
-            spent = ev.work - start
-            expected = (
-                spent * limit // count.trips if count.trips and _never_breaks(node) and limit != _UNBOUNDED else spent
-            )
-            if count.trips and expected > allowance:
+            expected = ev.work - start
+            if count.trips and limit != _UNBOUNDED and _never_breaks(node):
+                expected = expected * limit // count.trips
+            if count.trips and (expected > allowance or count.trips >= MOST_TRIPS):
                 ev.warn("A loop is too long to follow iteration by iteration, so sizes that it changes are unknown.")
                 return None
             env.update(zip(body.inputs, [count.trips, *count.values], strict=True))
@@ -115,7 +115,7 @@ def _follow(ev: Evaluator, node: Node, env: Env, limit: Any, condition: Any, val
         log.extend(count.log)
         raise
     finally:
-        ev.log = log
+        ev.log, count.log.is_open = log, False
 
 
 def _steer(ev: Evaluator, value: Any) -> Any:
@@ -175,6 +175,7 @@ def _run_pass(ev: Evaluator, node: Node, env: Env, general: dict[Cell | int, obj
         pass  # The body ends in the step that raises, and hands nothing on.
     finally:
         ev.undo(mark)
+        current.log.is_open = False
         ev.log, ev.region = outer
     return current
 

@@ -122,6 +122,8 @@ class Expression:
             if plain[1] == "True" or plain[2] == "False":
                 return f"{parts[0]} or {parts[2]}" if plain[1] == "True" else f"{parts[0]} and {parts[1]}"
             return f"{parts[1]} if {parts[0]} else {parts[2]}"
+        if name == "__getitem__" and plain[0].endswith(".size()"):
+            return f"{plain[0][:-1]}{plain[1]})"
         if name in _INFIX and len(parts) >= 2 and plain[2:] in ([], ["1"]):
             return f"{parts[0]} {_INFIX[name]} {parts[1]}"
         if name in _PATTERNS and _PATTERNS[name].count("{") == len(parts):

@@ -302,7 +302,7 @@ def _make(
 ) -> Any:
     """The value of one output of a step."""
     if type(result) is AbstractTensor:
-        wire = ev.wire(output.name, output.type, result)
+        wire = ev.wire(output.name or step.kind.partition("::")[2], output.type, result)
         step.outputs.append(wire)
         return TensorValue(result, wire, ev.time, storages)
     infos = _tensor_list(result)
