@@ -208,8 +208,7 @@ def _programs() -> list[bytes]:
 def _saved_syntax(data: bytes) -> None:
     """The parser alone, which runs many times as often as it can with the compiler behind it."""
     for definition in definitions(Source("code.py", data.decode(errors="replace"))).values():
-        is_class = definition.span.text.startswith("class")
-        for span in class_body(definition.span)[1].values() if is_class else [definition.span]:
+        for span in class_body(definition.span)[1].values() if definition.is_class else [definition.span]:
             with suppress(Error):
                 parse_function(span)
 
