@@ -73,6 +73,13 @@ def test_documents_are_well_wired(name, exact):
     check_wiring(from_file(name, exact=exact))
 
 
+@pytest.mark.parametrize("exact", [False, True])
+def test_the_blocks_of_an_exported_program_are_well_wired(exact):
+    picture = draw(jitscope.load(FIXTURES / "formats/control.pt2"), exact=exact)
+    check_wiring(picture)
+    assert {"aten::sin", "aten::tanh"} <= {box.kind for box in picture.walk()}
+
+
 def test_a_module_of_one_operator_is_one_box():
     box = from_file("tower").find("stem")
     assert (box.title, box.subtitle, box.kind, box.children) == ("Linear", "stem", "aten::linear", None)

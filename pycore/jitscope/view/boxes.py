@@ -134,7 +134,8 @@ class Box:
         self.holds = sum([child.holds for child in children])
         self.weights, self.touches = weights, touches
         self.parameters = sum(weights.values()) or sum([child.parameters for child in children])
-        self.flops = sum([child.flops or 0 for child in children])
+        counts = [child.flops for child in children if child.holds]
+        self.flops = None if None in counts else sum([count or 0 for count in counts])
         return self
 
     def results(self) -> list[Signal | None]:

@@ -51,7 +51,9 @@ def category_of(kind: str) -> str:
 
 def name_operator(box: Box, *, is_unknown: bool) -> None:
     space, _, name = box.kind.partition("::")
-    box.title = _TITLES.get(box.kind, name if space in _PLAIN_SPACES else box.kind)
+    box.title = _TITLES.get(
+        box.kind, name.removeprefix("__").removesuffix("__") if space in _PLAIN_SPACES else box.kind
+    )
     box.category = "unknown" if is_unknown else category_of(box.kind)
     if is_unknown:
         box.badge = "unknown"

@@ -6,6 +6,7 @@ A call is compiled and unfolded only when it is opened.
 from __future__ import annotations
 
 from functools import partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jitscope.analysis.headers import condition_text, loop_text
@@ -96,13 +97,15 @@ class _Unfolder:
         box = Box("call", kind=node.kind, path=path)
         if node.kind == "prim::CallFunction":
             operands = operands[1:]
+            owner = operands[0] if operands else None
+            if isinstance(owner, _Known) and isinstance(owner.value, Instance) and callee is not None:
+                members = owner.value.type.members
+                if callee in members.pre_hooks + members.hooks:
+                    box.role, box.subtitle, box.path = "hook", "hook", owner.name or path
         elif isinstance(receiver, _Known) and isinstance(receiver.value, Instance):
             members, name = receiver.value.type.members, node.attributes["name"]
-            hooks = {hook.name: hook for hook in members.pre_hooks + members.hooks}
-            callee = members.methods.get(name) or hooks.get(name) or callee
-            if name in hooks:
-                box.role, box.subtitle, box.path = "hook", "hook", receiver.name or path
-            elif receiver.value.type.is_module and receiver.name is not None and receiver.name != path:
+            callee = members.methods.get(name, callee)
+            if receiver.value.type.is_module and receiver.name is not None and receiver.name != path:
                 title = module_title(receiver.name, path)
                 box.role, box.path, box.key = "module", receiver.name, relative(receiver.name, path)
                 box.title = title if name == "forward" else f"{title}.{name}()"
@@ -136,14 +139,15 @@ class _Unfolder:
         changed = [value for child in inner for value in _written(child) if isinstance(outer.get(value), Signal)]
         changed = list(dict.fromkeys(changed))
 
-        is_loop = node.kind == "prim::Loop"
-        box = Box("loop" if is_loop else "if", node.kind.rpartition(":")[2], kind=node.kind, path=path)
+        role, names, unfold = {
+            "prim::If": ("if", ["condition"], self._unfold_if),
+            "prim::Loop": ("loop", ["trip count", "while"], self._unfold_loop),
+        }.get(node.kind, ("call", [], self._unfold_blocks))
+        box = Box(role, node.kind, key=node.kind.rpartition(":")[2].lower(), kind=node.kind, path=path)
         box.reads = _signals(list(outer.values()))
         box.makes = _define([*node.outputs, *changed], scope)
-        names = ["trip count", "while"] if is_loop else ["condition"]
-        box.rows = _rows(names, [outer[value] for value in node.inputs[: len(names)]], path)
-        box.describe = _add_header
-        unfold = self._unfold_loop if is_loop else self._unfold_if
+        box.rows = _rows(names, [outer[value] for value in node.inputs[: len(names) or None]], path)
+        box.describe = _add_header if names else None
         _fold_up(box, partial(unfold, node, outer, changed, list(box.makes)))
         box.holds = len([child for child in inner if child.kind not in ("prim::Constant", "prim::GetAttr")])
         return box
@@ -179,6 +183,19 @@ class _Unfolder:
         for value, signal in zip([*block.outputs[1:], *changed], made, strict=True):
             ends.append(_result(f"next {signal.name or 'value'}", scope[value], box.path, signal))
         box.children = starts + body + ends
+
+    def _unfold_blocks(self, node: Node, outer: _Scope, changed: list[Value], made: list[Signal], box: Box) -> None:
+        """An exported program's `map` or `no_grad`, whose block takes the last of the node's inputs."""
+        scope = dict(outer)
+        box.children = []
+        for block in node.blocks:
+            for value, given in zip_longest(block.inputs[::-1], node.inputs[::-1][: len(block.inputs)]):
+                reads = _signals([outer[given]] if given is not None else [])
+                box.children.insert(0, terminal("input", value.name or "value", reads, _define([value], scope)))
+            box.children += self.body(block, scope, box.path)
+        results = [scope[value] for value in node.blocks[-1].outputs]
+        end = terminal("output", "results", _signals([*results, *[scope[value] for value in changed]]), made)
+        box.children.append(end)
 
 
 def _fold_up(box: Box, unfold: partial[None]) -> Box:
@@ -277,5 +294,4 @@ def _add_header(box: Box) -> None:
         Constant(constant_value(value)) if is_constant(value) else Wire(0, value.name, value.type)
         for value in box.node.inputs[:2]
     ]
-    box.title = box.kind
     box.subtitle = loop_text(box.span, *operands) if box.role == "loop" else condition_text(box.span, operands[0])

@@ -77,13 +77,16 @@ class _Builder:
             boxes.append(self._failure(graph.failure.step, graph.failure.message))
         elif graph.result is not None:
             boxes += self._outputs(graph.result, path)
+        else:
+            reason = graph.warnings[-1] if graph.warnings else "The rest could not be worked out."
+            boxes.append(error_box("Not complete", f"{reason}\nThe exact view shows all of the function."))
         return Box("call", path=path).enclose(boxes)
 
     def _signal(self, wire: Wire) -> Signal:
         signal = self._signals.get(wire)
         if signal is None:
             tensor = wire.tensor
-            label = wire.label if tensor is None else tensor_text(tensor.dtype, tensor.shape)
+            label = wire.label if tensor is None or wire.contents else tensor_text(tensor.dtype, tensor.shape)
             signal = self._signals[wire] = Signal(variable_name(wire.name), "" if label == "Tensor" else label)
         return signal
 
@@ -104,7 +107,7 @@ class _Builder:
                 box.subtitle = tensor.dtype if tensor is not None and tensor.dtype else item.type.annotation
                 signal = box.makes[0]
                 signal.name = part
-                signal.label = tensor_text(None, tensor.shape) if tensor is not None else item.contents
+                signal.label = item.contents or (tensor_text(None, tensor.shape) if tensor is not None else "")
             elif isinstance(item, Constant):
                 box.subtitle = f"= {item}"
             boxes.append(box)
@@ -313,6 +316,8 @@ def _describe(box: Box) -> None:
         name_operator(box, is_unknown=step.node is not None and step.node.is_unknown)
         box.title, box.badge = title or box.title, badge or box.badge
         box.rows = operator_rows(step)
+        if step.error:
+            box.badge = "fails"
     elif isinstance(step, State):
         box.title, box.category = "read" if step.value is None else "write", "state"
         box.subtitle = f"self.{relative(step.name, step.path)}"

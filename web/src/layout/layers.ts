@@ -9,6 +9,7 @@ import type { Group } from "../protocol/graph";
 export const BORDER = -1;
 
 const MOST_BOXES_IN_A_ROW = 6;
+const MOST_INPUTS_IN_A_ROW = 4;
 /** A value that is read in this many different rows is drawn as stubs. */
 const STUB_READERS = 6;
 /** The most row crossings that a group's wires may add up to. Past it the longest become stubs. */
@@ -185,7 +186,7 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
     ranks[index] = row;
     crowd[row] = (crowd[row] ?? 0) + 1;
   };
-  const isFull = (row: number) => (crowd[row] ?? 0) >= MOST_BOXES_IN_A_ROW;
+  const isFull = (row: number, most = MOST_BOXES_IN_A_ROW) => (crowd[row] ?? 0) >= most;
 
   boxes.forEach((box, index) => {
     const feeders = [...box.inputs.flatMap((value) => producers[value]), ...(box.after ?? [])];
@@ -197,7 +198,7 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
     );
     // With no wire to tell its place, a box stays near its neighbour in the code.
     if (index && !box.inputs.length && !box.outputs.length) row = Math.max(row, ranks[index - 1]);
-    while (isFull(row)) row++;
+    while (isFull(row, box.role === "input" ? MOST_INPUTS_IN_A_ROW : undefined)) row++;
     put(index, row);
   });
 

@@ -102,7 +102,9 @@ function composeFace(box: Box): Face {
 /** A few short constants fit on the bar, which keeps a small operator one line high. */
 function briefRows({ role, subtitle, rows = [] }: Box): string {
   if (role !== "operator" || subtitle || rows.some((row) => row.tensor !== undefined)) return "";
-  const text = rows.map((row) => `${row.name} ${row.text}`.trim()).join(", ");
+  const text = rows
+    .map(({ name, text }) => (/^\w/.test(name) ? `${name}=${text}` : `${name} ${text}`.trim()))
+    .join(", ");
   return textWidth(text, "subtitle") <= WIDEST_BRIEF ? text : "";
 }
 

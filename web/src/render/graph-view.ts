@@ -12,7 +12,8 @@ import { navigate } from "./keyboard";
 import { fillBreadcrumb, fillLegend, html } from "./overlays";
 import { Painter } from "./painter";
 import { anchorOf, boxAt, indexPlaces, type Place, rectangleOf } from "./places";
-import { adoptStyles, type Theme } from "./style";
+import { adoptStyles, FONTS, type Font, type Theme } from "./style";
+import { textWidth } from "./text";
 
 export interface ViewOptions {
   theme?: Theme;
@@ -128,7 +129,9 @@ export class GraphView {
     return this.shown?.groups.box(id);
   }
 
+  /** Loads the fonts and starts ELK, so that the first picture waits for neither. */
   warmUp(): void {
+    for (const font of Object.keys(FONTS) as Font[]) textWidth("Aa×…·", font);
     this.elk?.warmUp();
   }
 
@@ -357,7 +360,7 @@ export class GraphView {
     if (!this.camera.sees(rectangleOf(now))) this.camera.bringIntoView(rectangleOf(now), "nudge");
   }
 
-  /** The groups that open with one: the branches of an `if`, the first block of a run, or all that a wrapper holds. */
+  /** The groups that open with one: the branches of an `if`, the first block of a run, or what it merely wraps. */
   private async openingOf(id: BoxId, groups: Groups): Promise<BoxId[]> {
     const opening = [id];
     for (const next of opening) {
@@ -365,7 +368,9 @@ export class GraphView {
       const boxes = groups.get(next)?.boxes ?? [];
       for (const [index, box] of boxes.entries()) {
         const isSample = index === 0 && groups.box(next)?.role === "repeat";
-        if (box.holds !== undefined && (boxes.length === 1 || box.role === "branch" || isSample)) opening.push(box.id);
+        const isBulk = box.role === "call" && 2 * (box.holds ?? 0) > (groups.box(next)?.holds || Infinity);
+        const comesAlong = boxes.length === 1 || box.role === "branch" || isSample || isBulk;
+        if (box.holds !== undefined && comesAlong) opening.push(box.id);
       }
     }
     return opening.filter((next) => groups.get(next));

@@ -101,7 +101,7 @@ export function canvasColour(theme: Theme): string {
 export function pictureCss(theme: Theme): string {
   const of = (pair: Pair) => pair[theme === "dark" ? 1 : 0];
   const rules: [selector: string, declarations: string][] = [
-    ["text", `fill:${of(INK.text)};white-space:pre;text-rendering:geometricPrecision`],
+    ["text", `fill:${of(INK.text)};white-space:pre;font-variant-ligatures:none;text-rendering:geometricPrecision`],
     ...Object.entries(FONTS).map(([name, font]): [string, string] => [`.jv-${name}`, `font:${font}`]),
     [".jv-label, .jv-subtitle, .jv-key", `fill:${of(INK.muted)}`],
     [".jv-wire", `fill:none;stroke:${of(INK.wire)};stroke-width:1.25`],
