@@ -87,7 +87,7 @@ def branch(ev: Evaluator, node: Node, env: Env, condition: Any, bodies: tuple[Bo
     test = ev.operand(condition)
     now = ev.plain(condition)
     taken = now if isinstance(now, bool) else None
-    second = 1 - first
+    second, start = 1 - first, ev.time + 1
     sides = [Side(), Side()]
     _run_side(ev, sides[first], bodies[first], condition, first == 0, taken)
     if sides[first].only_raises():
@@ -97,7 +97,7 @@ def branch(ev: Evaluator, node: Node, env: Env, condition: Any, bodies: tuple[Bo
     _run_side(ev, sides[second], bodies[second], condition, second == 0, taken)
     if sides[second].only_raises() and sides[first].raised is None:
         _set_aside(ev, node, sides[second], test, second == 0, taken)
-        ev.resume(sides[first].writes)
+        ev.resume(start, sides[first].writes)
         ev.log.extend(sides[first].log)
         env.update(zip(node.outputs, sides[first].values, strict=True))
         return

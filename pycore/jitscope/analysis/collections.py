@@ -248,11 +248,9 @@ def _edit_in_graph(ev: Evaluator, node: Node, args: list[Any], kind: str, other:
     wire = ev.wire(target.name, target.type)
     step.outputs.append(wire)
     now = ev.tick()
-    ev.spend(len(target.family or ()))
-    for member in target.family or ():
-        if member is not target:
-            _blur(ev, member, added, wire)
-            member.changed = now
+    for member in ev.living_kin(target):
+        _blur(ev, member, added, wire)
+        member.changed = now
     ev.write(target, Contents(items, rest, wire))
     target.changed = now
     target.is_state = target.is_state or (other is not None and other.is_state)

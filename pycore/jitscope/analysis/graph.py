@@ -286,6 +286,8 @@ class SimplifiedGraph:
         self.result: Operand | None = None
         """None after a failure, or if evaluation stopped early."""
         self.output_tensors: list[AbstractTensor] = []
+        self.symbolic: dict[AbstractTensor, tuple[int | str, ...]] = {}
+        """The shapes that an exported program records with named sizes."""
         self.guards: list[Guard] = []
         self.calls: list[ModuleCall] = []
         """In the order in which they return."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from typing import Any, Final, NamedTuple
 
 from jitscope.analysis.facts import (
@@ -21,6 +22,7 @@ from jitscope.analysis.values import (
     Container,
     Contents,
     Dynamic,
+    Mutable,
     Record,
     Saved,
     Slot,
@@ -61,6 +63,8 @@ class Heap:
         self.work = 0
         self.wire_count = 0
         self.trail: list[tuple[Cell, object, int]] = []
+        self.ended: list[int] = []
+        """The start and the end, in turn, of each stretch of time that was taken back."""
         self.region = 0
         """When the innermost undecided branch or kept loop began."""
         self.is_first_call = False
@@ -109,6 +113,19 @@ class Heap:
             cell.state = state
             if cell.born < mark.time:  # A newer cell lives on in facts, which must still see that it changed.
                 cell.changed = changed
+        del self.ended[bisect_left(self.ended, mark.time) :]
+        self.ended += [mark.time, self.tick()]
+
+    def living_kin(self, value: Mutable) -> list[Any]:
+        """The other values that may be this object. Those that live on only in facts are marked as changed instead."""
+        self.spend(len(value.family or ()) // 8)
+        living = []
+        for member in value.family or ():
+            if bisect_right(self.ended, member.born) % 2:
+                member.changed = self.time
+            elif member is not value:
+                living.append(member)
+        return living
 
     def suspend(self, mark: Mark) -> list[tuple[Cell, object, int]]:
         """Undoes the writes since a mark, in a way that `resume` can reverse."""
@@ -116,7 +133,8 @@ class Heap:
         self.undo(mark)
         return writes
 
-    def resume(self, writes: list[tuple[Cell, object, int]]) -> None:
+    def resume(self, since: int, writes: list[tuple[Cell, object, int]]) -> None:
+        del self.ended[bisect_left(self.ended, since) :]
         for cell, state, changed in writes:
             self.write(cell, state)
             cell.changed = changed

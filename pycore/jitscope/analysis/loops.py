@@ -142,6 +142,8 @@ def _settle(
         for key, change in last.after.items():
             if key not in general:
                 assert isinstance(key, Cell)
+                if key.born >= start:
+                    continue  # Left over from an earlier pass.
                 before[key] = ev.change(key)
                 general[key] = before[key].fact
                 is_settled = False

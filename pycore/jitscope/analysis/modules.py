@@ -163,12 +163,12 @@ def _packed(name: str, instance: Instance, counted: dict[Hashable, str]) -> list
     from jitscope.analysis.rules.packed import read_packed
     from jitscope.containers.dtypes import BY_NAME, PER_BYTE
 
-    packed = read_packed(instance)
+    packed, held = read_packed(instance), instance.attributes or instance.state
     if packed is None:
-        return _held_inside(name, instance.state, counted)
+        return _held_inside(name, held, counted)
     labels = ["weight"] if len(packed.weights) == 1 else ["weight_ih", "weight_hh"]
     parts = [*zip(labels, packed.weights, strict=False), ("bias", packed.bias)]
-    inside = [info.value for info in _held_inside(name, instance.state, {}) if isinstance(info.value, Tensor)]
+    inside = [info.value for info in _held_inside(name, held, {}) if isinstance(info.value, Tensor)]
     first = counted.setdefault(instance, name)
     found = []
     for label, part in parts:

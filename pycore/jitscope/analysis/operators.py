@@ -359,11 +359,9 @@ def _overwrite(ev: Evaluator, target: TensorValue, info: AbstractTensor, wire: W
     if not may_reshape or (before.numel is not None and before.shape == info.shape):
         return
     target.changed = ev.tick()
-    ev.spend(len(target.family or ()))
-    for member in target.family or ():
-        if member is not target:
-            ev.write(member, (AbstractTensor(member.state[0].dtype), after(ev.operand(member), [wire]), ev.time))
-            member.changed = ev.time
+    for member in ev.living_kin(target):
+        ev.write(member, (AbstractTensor(member.state[0].dtype), after(ev.operand(member), [wire]), ev.time))
+        member.changed = ev.time
 
 
 def load_constant(ev: Evaluator, node: Node, env: Env) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from jitscope.analysis.evaluator import Env, Evaluator
 from jitscope.analysis.graph import Activation, Call, ModuleCall, Step
 from jitscope.analysis.operands import Argument, Wire, wires
-from jitscope.analysis.tensor import AbstractTensor, format_shape
+from jitscope.analysis.tensor import AbstractTensor
 from jitscope.analysis.values import Container, TensorValue
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ class Recording:
         self.modules = {module.path: module for module in (tree.walk() if tree else ())}
         self.has_recorded_inputs = has_recorded_inputs
         """The recorded shapes say nothing about other inputs."""
+        self.symbolic: dict[AbstractTensor, tuple[int | str, ...]] = {}
         self.open: list[tuple[object, Call, list[Step]]] = []
         """Each module call that is under way, with the steps around it."""
 
@@ -83,7 +84,8 @@ class Recording:
             wire.tensor.share_memory(info)
             value.state = (wire.tensor, *value.state[1:])
         if None in shape:
-            wire.contents = f"{spec.dtype}{format_shape(spec.shape)}"  # type: ignore[arg-type]
+            self.symbolic[value.state[0]] = spec.shape
+            wire.contents = f"{spec.dtype}[{','.join([str(size) for size in spec.shape])}]"
 
 
 def _reads(node: Node) -> list[Value]:

@@ -107,8 +107,14 @@ def _inputs(summary: dict[str, Any]) -> Section:
 
 
 def _outputs(summary: dict[str, Any]) -> list[str]:
-    pairs = zip(summary["output_dtypes"], summary["outputs"], strict=True)
+    pairs = zip(summary["output_dtypes"], _named(summary), strict=True)
     return _runs([str(AbstractTensor(dtype, None if shape is None else tuple(shape))) for dtype, shape in pairs])
+
+
+def _named(holder: dict[str, Any]) -> list[Any]:
+    """The output shapes, with the names of symbolic sizes if the file records them."""
+    shapes: list[Any] = holder.get("symbolic_outputs", holder["outputs"])
+    return shapes
 
 
 def _runs(texts: list[str]) -> list[str]:
@@ -136,8 +142,8 @@ def _module_table(summary: dict[str, Any], depth: int | None) -> Table:
     returned: dict[str, list[str]] = {}
     for call in summary["calls"]:
         if call["outputs"]:
-            returned.setdefault(call["module"], []).append(_shapes(call["outputs"]))
-    returned[top] = [_shapes(summary["outputs"])]
+            returned.setdefault(call["module"], []).append(_shapes(_named(call)))
+    returned[top] = [_shapes(_named(summary))]
     rows = []
     for module in modules:
         path = module["path"]

@@ -157,6 +157,7 @@ def _attach_recording(ev: Evaluator, graph: SimplifiedGraph, args: list[Any]) ->
 
     if isinstance(graph.function, ExportedFunction):
         ev.recording = Recording(graph.function, ev.saved.tree, graph.input_source == "recorded")
+        graph.symbolic = ev.recording.symbolic
         for value, declared in zip(args, graph.function.graph.inputs, strict=False):
             ev.recording.annotate(value, declared)
 
@@ -197,7 +198,7 @@ def _add_costs(ev: Evaluator, graph: SimplifiedGraph) -> None:
 
 def _add_warnings(ev: Evaluator, graph: SimplifiedGraph) -> None:
     graph.warnings = list(ev.warnings)
-    if ev.missing_rules:
+    if ev.missing_rules and not (ev.recording and ev.recording.has_recorded_inputs):
         graph.warnings.append(f"No shape rule covers {', '.join(ev.missing_rules)}, so the results are unknown.")
     if ev.saved.slots and graph.input_source != "none":
         names = dict.fromkeys([step.name for step in graph.walk() if isinstance(step, State) and step.value is None])

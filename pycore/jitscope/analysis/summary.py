@@ -41,6 +41,7 @@ class Summary:
                 "method": call.method,
                 "outputs": [_sizes(tensor) for tensor in call.outputs],
                 "certain": call.is_certain,
+                **_symbolic(graph, call.outputs),
             }
             for call in (graph.calls if graph else ())
         ]
@@ -70,6 +71,7 @@ class Summary:
             "inputs": _inputs(graph) if graph else [],
             "inputs_from": graph.input_source if graph else "none",
             "outputs": self.outputs,
+            **_symbolic(graph, graph.output_tensors if graph else []),
             "output_dtypes": [tensor.dtype for tensor in graph.output_tensors] if graph else [],
             "flops": self.flops,
             "flops_gaps": self.flops_gaps,
@@ -112,6 +114,12 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: Fu
 
 def _sizes(tensor: AbstractTensor) -> Sizes:
     return None if tensor.shape is None else list(tensor.shape)
+
+
+def _symbolic(graph: SimplifiedGraph | None, tensors: list[AbstractTensor]) -> dict[str, Any]:
+    if graph is None or not any([tensor in graph.symbolic for tensor in tensors]):
+        return {}
+    return {"symbolic_outputs": [list(graph.symbolic[t]) if t in graph.symbolic else _sizes(t) for t in tensors]}
 
 
 def _methods(model: Model, graph: SimplifiedGraph | None) -> list[Function]:

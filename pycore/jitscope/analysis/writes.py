@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 _ASSIGNMENT: Final = r"\.([^\s.()]+) [-+*/]?= "
 _SETATTR: Final = r'setattr\((.*?), "(.*?)",'
 _CONSTRUCTORS: Final = ("__init__", "__setstate__", "__getstate__")
-_IMMUTABLE: Final = frozenset(["int", "float", "complex", "bool", "str", "Scalar", "NoneType", "Device", "Enum"])
+_IMMUTABLE: Final = frozenset(
+    ["int", "float", "complex", "bool", "str", "Scalar", "NoneType", "Device", "Enum", "Optional", "Tuple", "Union"]
+)
 _UNFOLLOWED: Final = frozenset(["prim::SetAttr", "prim::fork", "prim::awaitable"])
 _DEEPEST_CALL: Final = 32
 
@@ -98,19 +100,24 @@ class Writes:
             count = len(held)
             for node in nodes:
                 for block in node.blocks:
-                    passed = [*block.outputs, *node.inputs]
-                    if not held.isdisjoint(passed):
-                        held.update([value for value in (*node.outputs, *block.inputs) if _is_mutable(value.type)])
+                    # A loop's values come after its counter and its conditions, so all are matched from the end.
+                    for passed in (block.outputs, node.inputs[2:]):
+                        for received in (node.outputs, block.inputs[1:]):
+                            pairs = zip(reversed(passed), reversed(received), strict=False)
+                            held.update([to for from_, to in pairs if from_ in held])
                 places = [index for index, value in enumerate(node.inputs) if value in held]
                 if not places or node.blocks:
                     continue
                 if any([self._writes_input(node, index, depth) for index in places]):
                     return True
                 schema = node.schema
-                if schema is None or any([r.aliases or r.type.is_generic for r in schema.returns]):
-                    held.update([value for value in node.outputs if _is_mutable(value.type)])
-                if schema is not None and schema.is_mutating:
-                    held.update([value for value in node.inputs[:1] if value.type.kind in ("List", "Dict")])
+                reached = list(node.outputs)
+                if schema is not None and schema.is_mutating and node.inputs[0].type.kind in ("List", "Dict"):
+                    reached.append(node.inputs[0])
+                elif schema is not None and not any([r.aliases or r.type.is_generic for r in schema.returns]):
+                    continue
+                parts = {part for index in places for part in _mutable_parts(node.inputs[index].type)}
+                held.update([value for value in reached if _may_share(parts, value.type)])
         return False
 
     def _writes_input(self, node: Node, index: int, depth: int) -> bool:
@@ -140,7 +147,13 @@ def _all_nodes(graph: Graph) -> list[Node]:
     return nodes
 
 
-def _is_mutable(type_: Type) -> bool:
-    if type_.kind in ("Optional", "Tuple", "Union"):
-        return any([_is_mutable(arg) for arg in type_.args])
-    return type_.kind not in _IMMUTABLE
+def _mutable_parts(type_: Type) -> set[Type]:
+    parts = {part for arg in type_.args for part in _mutable_parts(arg)}
+    return parts if type_.kind in _IMMUTABLE else {type_, *parts}
+
+
+def _may_share(parts: set[Type], type_: Type) -> bool:
+    """Two values share nothing unless some mutable type occurs in both, or one can hold anything."""
+    others = _mutable_parts(type_)
+    is_open = any([part.kind in ("Class", "Interface", "Any", "Unknown") for part in parts | others])
+    return bool(parts and others) and (is_open or not parts.isdisjoint(others))
