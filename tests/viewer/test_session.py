@@ -114,7 +114,7 @@ def test_a_trace_gives_the_recorded_stack():
 
 def test_a_tensor_is_found_again_after_a_restart():
     client = Client(FIXTURES / "marked.pt")
-    box = next(entry["box"] for entry in client.about("index") if entry.get("kind") == "aten::mul")
+    box = next(entry["box"] for entry in client.about("index") if entry["detail"] == "constant 2")
     key = client.about("box", id=box)["tensors"][0]["key"]
     table = Client(FIXTURES / "marked.pt").ask("values", key=key, row=0, column=0, rows=9, columns=9)
     assert [row["values"] for row in table["rows"]] == [["2"], ["4"]]

@@ -33,13 +33,7 @@ class OpenModel:
         self._views: dict[str, View] = {}
         self._contents: Contents | None = None
         self._download: tuple[str, bytes] | None = None
-        self.entry = model.entry
-        if model.root is None:
-            # In a text, helpers come before the function that uses them.
-            free = [function for function in model.functions.values() if function.owner is None]
-            self.entry = free[-1] if free else self.entry
-        elif self.entry is None:
-            self.entry = next(iter(model.functions.values()), None)
+        self.entry = model.entry or next(iter(model.functions.values()), None)
 
     def overview(self) -> Json:
         return {"name": self.name, "format": self.model.format, "entry": self.entry and self.entry.qualified_name}

@@ -53,10 +53,10 @@ class Session:
         return {"overview": self._opened.overview()}
 
     def _compile(self, text: str) -> Json:
-        import jitscope
+        from jitscope.readers.source import compile_source
 
         if self._opened is None or text != self._text:
-            model = jitscope.compile(text)
+            model = compile_source(text, "source")
             for function in model.functions.values():
                 _ = function.graph
             if not model.functions:

@@ -43,14 +43,16 @@ function Opening({ page, activity }: { page: Page; activity: Extract<Activity, {
   const status = page.engineStatus.value;
   const isOwnProgress = status.state !== "starting" || activity.progress.fraction !== undefined;
   const { message, fraction } = isOwnProgress ? activity.progress : status;
-  if (!useLasting(true, 120) || page.store.shown.value || page.store.contents.value) return null;
+  if (!useLasting(true, 200) || page.store.shown.value || page.store.contents.value) return null;
   return (
     <div class="veil">
       <div class="card opening" role="status">
         <strong>Opening {activity.name}</strong>
-        <progress aria-label={message} value={fraction} key={fraction === undefined} />
+        {fraction !== undefined && <progress aria-label={message} value={fraction} />}
         <div class="actions">
-          <span class="muted">{message}…</span>
+          <span class="muted">
+            <span class="spinner" /> {message}…
+          </span>
           <button type="button" class="button" onClick={() => page.home()}>
             Cancel
           </button>

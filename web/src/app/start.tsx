@@ -128,7 +128,7 @@ export function StartScreen({ page, chooseFile }: { page: Page; chooseFile(): vo
           ))}
         </ul>
         <p class="engine muted" role="status">
-          {status.state === "starting" && (
+          {status.state === "starting" && activity.phase !== "busy" && (
             <>
               <span class="spinner" />
               {status.message}… You can choose a file already.

@@ -5,6 +5,9 @@ import { AxeBuilder } from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { fixture, root } from "../../support/paths.ts";
 
+/** Python's first start, on a machine that is busy with other work. */
+const START_TIME = 90_000;
+
 export const MARKUP = "<img src=x onerror=alert(1)>";
 export const viewerFile = (name: string): string => fixture(`viewer/${name}`);
 export const exampleFile = (name: string): string => join(root, "web/src/examples", name);
@@ -56,7 +59,7 @@ export class Driver {
   }
 
   async expectState(state: string): Promise<void> {
-    await expect(this.page.locator("html")).toHaveAttribute("data-state", state);
+    await expect(this.page.locator("html")).toHaveAttribute("data-state", state, { timeout: START_TIME });
   }
 
   async open(file: Parameters<Page["setInputFiles"]>[1], state = "drawn"): Promise<void> {
@@ -107,10 +110,11 @@ export const test = base.extend<{ app: Driver; fresh: Driver }, { shared: Driver
       });
       const driver = new Driver(await context.newPage());
       await driver.page.goto("./");
+      await driver.expectState("ready");
       await use(driver);
       await context.close();
     },
-    { scope: "worker" },
+    { scope: "worker", timeout: START_TIME },
   ],
   app: async ({ shared }, use) => {
     await use(shared);

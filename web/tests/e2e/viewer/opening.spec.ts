@@ -20,7 +20,7 @@ test("a file is taken while Python starts, and can be cancelled", async ({ fresh
   await app.expectAccessible();
 
   await app.open(exampleFile("decoder.pt"), "busy");
-  await expect(app.page.getByRole("progressbar")).toBeVisible();
+  await expect(app.page.getByText("Opening decoder.pt")).toBeVisible();
   await app.button("Cancel").click();
   await app.expectState("loading");
 
