@@ -20,14 +20,12 @@ def add_function_option(parser: argparse.ArgumentParser, *aliases: str) -> None:
 
 
 def find_function(model: Model, name: str | None) -> Function:
-    if model.entry is None and not model.functions:
-        raise Error(getattr(model, "advice", f"this file ({model.format}) holds no graph"))
     if name is None and model.entry is not None:
         return model.entry
+    if not model.functions:
+        _ = model.graph  # Each format raises its own account of why it has none.
     if name is None:
-        raise Error(
-            f"the root module has no method. Choose a function with --function:{_listed(list(model.functions))}"
-        )
+        raise Error(f"the root module has no method. Choose one with --function:{_listed(list(model.functions))}")
 
     methods = model.root.type.members.methods if model.root else {}
     if found := methods.get(name) or model.functions.get(name):
