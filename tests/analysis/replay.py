@@ -52,6 +52,10 @@ PLAIN = {
     "prim::tolist": lambda tensor, *_: tensor.tolist(),
     "prim::Print": lambda *_: None,
     "aten::dict": dict,
+    "aten::tensor": lambda data, dtype, *_: torch.tensor(data, dtype=None if dtype is None else dtype_numbered(dtype)),
+    "aten::as_tensor": lambda data, dtype, _: torch.as_tensor(
+        data, dtype=None if dtype is None else dtype_numbered(dtype)
+    ),
     "aten::__is__": lambda a, b: a is b,
     "aten::__isnot__": lambda a, b: a is not b,
     "aten::format": lambda text, *parts: text.format(*parts),
@@ -189,6 +193,10 @@ def real(value):
     if isinstance(value, Device):
         return torch.device(str(value))
     return None if value is UNSET else value.value if isinstance(value, EnumValue) else value
+
+
+def dtype_numbered(number):
+    return torch.ops.aten.empty([0], dtype=number).dtype
 
 
 def fits(claim, tensor):

@@ -115,10 +115,11 @@ def branch(ev: Evaluator, node: Node, env: Env, condition: Any, bodies: tuple[Bo
 
 
 def _run_side(ev: Evaluator, side: Side, body: Body, condition: Any, truth: bool, taken: bool | None) -> None:
-    outer = (ev.log, ev.region, ev.is_first_call, ev.assumed)
+    outer = (ev.log, ev.region, ev.is_first_call, ev.is_later_call, ev.assumed)
     mark = ev.mark()
     ev.log, ev.region = side.log, mark.time
-    ev.is_first_call = ev.is_first_call and taken in (None, truth)
+    if taken is not None and taken is not truth:
+        ev.is_first_call, ev.is_later_call = False, True
     if type(condition) is Dynamic and condition.cases is not None:
         basis = condition.basis or condition
         left = ev.assumed.get(basis, range(len(condition.cases)))
@@ -132,7 +133,7 @@ def _run_side(ev: Evaluator, side: Side, body: Body, condition: Any, truth: bool
         side.raised = raised
     finally:
         side.writes, side.log.is_open = ev.suspend(mark), False
-        ev.log, ev.region, ev.is_first_call, ev.assumed = outer
+        ev.log, ev.region, ev.is_first_call, ev.is_later_call, ev.assumed = outer
 
 
 def _has_effect(steps: list[Step]) -> bool:

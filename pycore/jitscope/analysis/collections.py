@@ -87,7 +87,7 @@ _FETCHES: Final[dict[str, Callable[..., Any]]] = {
 _COPIES: Final[dict[str, Callable[..., Any]]] = {
     "aten::slice": _slice,
     "aten::add": lambda items, more: items + more,
-    "aten::mul": _repeat,
+    "aten::mul": lambda a, b: _repeat(a, b) if isinstance(a, list) else _repeat(b, a),
     "aten::list": list,
     "aten::copy": lambda items: items.copy(),
     "aten::keys": list,
@@ -297,6 +297,9 @@ def operate(ev: Evaluator, node: Node, env: Env) -> None:
     """Any operator. Those whose first argument is a list or a dict are dealt with here."""
     args = [env[value] for value in node.inputs]
     kind, schema = node.kind, node.schema
+    if kind == "aten::mul" and type(args[-1]) is Container:
+        env[node.outputs[0]] = copy(ev, node, args)
+        return
     if not args or type(args[0]) is not Container or schema is None or node.is_unknown:
         operators.apply(ev, node, args, env)
         return

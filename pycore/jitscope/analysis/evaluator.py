@@ -96,6 +96,9 @@ class Evaluator(Heap):
         """The latest read of each attribute that can change: in which state, where, and what it gave."""
         self.recording: Recording | None = None
         self.is_grad_enabled = Slot(True, True)
+        self.is_later_call = False
+        """In a branch that the first call does not take, where shapes that came from the state may be others."""
+        self.has_asked_for_gradients = False
         self.state_decisions = 0
         """How many times a loop was steered by a value that holds only in the first call."""
 

@@ -143,7 +143,8 @@ def lose(fact: object) -> None:
     """Gives up on whatever can change inside a value that goes where it cannot be followed."""
     if isinstance(fact, TensorFact):
         fact.info.forget_values()
-        fact.origin.is_foreign = True
+        for kin in [] if fact.origin.is_foreign else fact.origin.family or [fact.origin]:
+            kin.is_foreign = True
     elif isinstance(fact, ContainerFact):
         if not fact.origin.is_lost:
             for member in fact.origin.family or [fact.origin]:

@@ -5,28 +5,25 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Final
 
-from jitscope.analysis.evaluator import Cost, Env, Evaluator, Handler, formula
+from jitscope.analysis.evaluator import Cost, Env, Evaluator, formula
 from jitscope.analysis.facts import DynamicFact, TensorFact, describe, lose, members
-from jitscope.analysis.graph import Guard, Operator
+from jitscope.analysis.graph import Operator
 from jitscope.analysis.heap import after
-from jitscope.analysis.operands import UNSET, Constant, Expression, Operand, Weight, Wire
+from jitscope.analysis.operands import Constant, Expression, Operand, Wire
 from jitscope.analysis.rules import RejectedError, find_rule
 from jitscope.analysis.rules.dtypes import Number
-from jitscope.analysis.state import type_of
 from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams, Several
 from jitscope.analysis.values import (
     CONSTANT_TYPES,
     Container,
     Contents,
     Dynamic,
-    Saved,
     Storage,
     TensorValue,
     relate,
     storages_of,
 )
 from jitscope.ir import types
-from jitscope.ir.subtyping import alternatives, can_be_none, is_subtype
 from jitscope.operators import scalars
 
 if TYPE_CHECKING:
@@ -35,26 +32,23 @@ if TYPE_CHECKING:
     from jitscope.ir.types import Type
 
 
-def _kinds(names: str) -> frozenset[str]:
+def kinds(names: str) -> frozenset[str]:
     return frozenset([name if "::" in name else f"aten::{name}" for name in names.split()])
 
 
 _SCALAR_KINDS: Final = frozenset(
     ["int", "float", "complex", "bool", "str", "Scalar", "NoneType", "Device", "Enum", "QScheme"]
 )
-_MAY_RETURN_SELF: Final = _kinds(
+_MAY_RETURN_SELF: Final = kinds(
     "to type_as contiguous cpu cuda flatten as_tensor dropout feature_dropout alpha_dropout feature_alpha_dropout "
     "resolve_conj resolve_neg conj real positive atleast_1d atleast_2d atleast_3d dequantize sum_to_size"
 )
-_SIZE_ARITHMETIC: Final = _kinds(
+_SIZE_ARITHMETIC: Final = kinds(
     "add sub rsub mul div floor_divide remainder neg floor ceil trunc pow min max eq ne lt le gt ge "
     "add_ sub_ mul_ div_ floor_divide_ to detach prim::NumToTensor"
 )
 """What a trace does to sizes, in tensors of no dimensions."""
-_RESHAPING: Final = _kinds("squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ set_")
-_CHECKS: Final = _kinds(
-    "_assert_async _assert_scalar _assert_tensor_metadata sym_constrain_range sym_constrain_range_for_size"
-)
+_RESHAPING: Final = kinds("squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ set_")
 _MOST_SPREAD: Final = 256
 """An operator that returns a list of up to this many tensors gets a wire for each."""
 
@@ -62,7 +56,7 @@ _MOST_SPREAD: Final = 256
 class Plan:
     """What the evaluator needs to know about one overload."""
 
-    __slots__ = ("has_tensors", "may_reshape", "numbers", "rule", "viewed", "written")
+    __slots__ = ("gradient_flag", "has_tensors", "may_reshape", "numbers", "rule", "viewed", "written")
 
     def __init__(self, kind: str, schema: Schema | None) -> None:
         arguments = schema.arguments if schema else []
@@ -72,6 +66,7 @@ class Plan:
         self.may_reshape = (
             self.rule is None or kind in _RESHAPING or any([arguments[i].is_keyword_only for i in self.written])
         )
+        self.gradient_flag = next((i for i, argument in enumerate(arguments) if argument.name == "requires_grad"), None)
         self.numbers = [index for index, argument in enumerate(arguments) if argument.type is types.NUMBER]
         self.viewed = [index for index, argument in enumerate(arguments) if argument.aliases]
         if not self.viewed and (kind in _MAY_RETURN_SELF or (self.rule is not None and self.rule.entry.is_view)):
@@ -108,6 +103,8 @@ def apply(ev: Evaluator, node: Node, args: list[Any], env: Env) -> None:
     known = [arg if type(arg) is int else ev.plain(arg) for arg in args]
     results: list[object]
     flops: int | None = 0
+    if plan.gradient_flag is not None and args[plan.gradient_flag] is not False:
+        ev.has_asked_for_gradients = True
     if plan.rule is not None:
         for index in plan.numbers:
             if known[index] is UNKNOWN:
@@ -115,9 +112,11 @@ def apply(ev: Evaluator, node: Node, args: list[Any], env: Env) -> None:
         try:
             results, flops = plan.rule(known)
         except RejectedError as error:
-            raise ev.reject(node, args, str(error)) from None
+            if not ev.is_later_call:
+                raise ev.reject(node, args, str(error)) from None
+            results, flops = [], None if plan.rule.entry.has_cost else 0
     elif not plan.has_tensors and not plan.written and len(outputs) == 1 and is_scalar_type(outputs[0].type):
-        env[outputs[0]] = _fold(ev, node, args, known)
+        env[outputs[0]] = fold(ev, node, args, known)
         return
     else:
         results = _without_rule(ev, node, plan, args, known)
@@ -144,9 +143,9 @@ def apply(ev: Evaluator, node: Node, args: list[Any], env: Env) -> None:
     if plan.written:
         _write(ev, node, step, plan, args, results, env)
         return
-    storages = _storages([args[index] for index in plan.viewed]) if plan.viewed else ()
+    storages = storages_in([args[index] for index in plan.viewed]) if plan.viewed else ()
     for output, result in zip(outputs, results, strict=True):
-        value = env[output] = _make(ev, step, output, result, storages, len(outputs) == 1)
+        value = env[output] = make(ev, step, output, result, storages, len(outputs) == 1)
         if node.kind in _MAY_RETURN_SELF and type(value) is TensorValue and type(args[0]) is TensorValue:
             relate(value, args[0])
             value.is_foreign = args[0].is_foreign
@@ -186,7 +185,7 @@ def _is_known(value: object) -> bool:
     return type(value) in CONSTANT_TYPES
 
 
-def _fold(ev: Evaluator, node: Node, args: list[Any], known: list[object]) -> Any:
+def fold(ev: Evaluator, node: Node, args: list[Any], known: list[object]) -> Any:
     """A pure operator without tensors."""
     try:
         if _is_known(known):
@@ -275,12 +274,12 @@ def _fold_size(ev: Evaluator, node: Node, args: list[Any], result: AbstractTenso
         ev.write(tensors[0], (result, folded, ev.time))
         env[node.outputs[0]] = tensors[0]
     else:
-        storages = _storages(tensors[:1]) if node.kind in ("aten::to", "aten::detach") else ()
+        storages = storages_in(tensors[:1]) if node.kind in ("aten::to", "aten::detach") else ()
         env[node.outputs[0]] = TensorValue(result, folded, ev.time, storages)
     return True
 
 
-def _storages(values: list[Any]) -> tuple[Storage, ...]:
+def storages_in(values: list[Any]) -> tuple[Storage, ...]:
     found: tuple[Storage, ...] = ()
     for value in values:
         if type(value) is TensorValue:
@@ -289,7 +288,7 @@ def _storages(values: list[Any]) -> tuple[Storage, ...]:
             found += value.storages
         elif type(value) is Container:
             items, rest, _ = value.state
-            found += _storages([rest] if items is None else members(items))
+            found += storages_in([rest] if items is None else members(items))
     return found
 
 
@@ -297,7 +296,7 @@ def _tensor_list(result: object) -> list[AbstractTensor] | None:
     return result if isinstance(result, list) and all([type(item) is AbstractTensor for item in result]) else None
 
 
-def _make(
+def make(
     ev: Evaluator, step: Operator, output: Value, result: object, storages: tuple[Storage, ...], may_spread: bool
 ) -> Any:
     """The value of one output of a step."""
@@ -337,7 +336,7 @@ def _write(
         places = [i for i in plan.written if set(declared.aliases) & set(node.schema.arguments[i].aliases)]
         target = args[places[0]] if places else None
         if type(target) is not TensorValue:
-            env[output] = _make(ev, step, output, result, _storages([target]), False)
+            env[output] = make(ev, step, output, result, storages_in([target]), False)
             continue
         info = result if type(result) is AbstractTensor else AbstractTensor()
         wire = ev.wire(output.name or getattr(target.state[1], "name", ""), output.type, info)
@@ -346,7 +345,7 @@ def _write(
         env[output] = updated[declared.aliases[0]] = target
     if not step.outputs:
         step.outputs.append(ev.wire("", types.TENSOR))
-    for storage in _storages([args[index] for index in plan.written]):
+    for storage in storages_in([args[index] for index in plan.written]):
         ev.write(storage, (ev.time + 1, step.outputs[0]))
     now = ev.tick()
     for target in updated.values():
@@ -362,148 +361,3 @@ def _overwrite(ev: Evaluator, target: TensorValue, info: AbstractTensor, wire: W
     for member in ev.living_kin(target):
         ev.write(member, (AbstractTensor(member.state[0].dtype), after(ev.operand(member), [wire]), ev.time))
         member.changed = ev.time
-
-
-def load_constant(ev: Evaluator, node: Node, env: Env) -> None:
-    output = node.outputs[0]
-    env[output] = ev.saved.load(node.attributes.get("value"), output.type, "", "constant")
-
-
-def uninitialized(ev: Evaluator, node: Node, env: Env) -> None:
-    env[node.outputs[0]] = UNSET
-
-
-def cast(ev: Evaluator, node: Node, env: Env) -> None:
-    value, output = env[node.inputs[0]], node.outputs[0]
-    if value is None and node.kind == "aten::_unwrap_optional":
-        raise ev.reject(node, [value], "needs a value, got None")
-    if value is None and not can_be_none(output.type) and output.type not in (types.NONE, types.ANY):
-        value = UNSET  # Only code that cannot run casts None to something else.
-    elif type(value) is Dynamic and value.type is not output.type and value.choice is None:
-        cases = ev.cases(value)
-        is_optional = value.type.kind == "Optional" and not can_be_none(output.type)
-        if is_optional and value.inner is not UNKNOWN and value.inner is not UNSET:
-            value = ev.value(value.inner, output.type, value.source)
-        elif is_optional and cases is not None and len(left := [case for case in cases if case is not None]) == 1:
-            value = left[0]
-        else:
-            fact = DynamicFact(value.now, None, value.inner, value.packed)
-            optional, value = value, ev.value(fact, output.type, value.source)
-            if is_optional and type(value) is not Dynamic:
-                optional.inner = ev.fact(value)  # Each later cast must give the same object.
-    env[output] = value
-
-
-def _may_be_none(value: Any) -> bool | None:
-    """True or False if it is certain."""
-    if type(value) is Dynamic and (can_be_none(value.type) or value.type in (types.ANY, types.UNKNOWN)):
-        return None
-    return value is None
-
-
-def _is_identical(a: Any, b: Any) -> bool | None:
-    if a is None or b is None:
-        return _may_be_none(b if a is None else a)
-    if type(a) is TensorValue and type(b) is TensorValue:
-        are_related = a.family is not None and a.family is b.family
-        return True if a is b else None if are_related or a.is_foreign or b.is_foreign else False
-    if type(a) in (Container, Saved) and a is b:
-        return True
-    return False if type(a) is Saved and type(b) is Saved else None
-
-
-def compare_identity(ev: Evaluator, node: Node, env: Env) -> None:
-    args = [env[value] for value in node.inputs]
-    is_same = _is_identical(*args)
-    if is_same is None:
-        ev.has_seen_state = False
-        env[node.outputs[0]] = _fold(ev, node, args, [ev.plain(arg) for arg in args])
-    else:
-        env[node.outputs[0]] = is_same == (node.kind == "aten::__is__")
-
-
-def is_instance(ev: Evaluator, node: Node, env: Env) -> None:
-    value, wanted = env[node.inputs[0]], node.attributes["types"]
-    actual = type_of(value)
-    if actual is None and type(value) is Dynamic and value.type.kind in ("Optional", "Union"):
-        options = [option for option in alternatives([value.type]) if "Any" not in option.text]
-        options = options if len(options) == len(alternatives([value.type])) else []
-    else:
-        options = [] if actual is None else [actual]
-    answers = {any([is_subtype(option, type_) for type_ in wanted]) for option in options}
-    is_open = len(answers) != 1 or (types.NUMBER in options)
-    env[node.outputs[0]] = scalar(ev, node, [value], UNKNOWN if is_open else answers.pop(), False)
-
-
-def enum_part(ev: Evaluator, node: Node, env: Env) -> None:
-    member = env[node.inputs[0]]
-    part = getattr(member, "name" if node.kind == "prim::EnumName" else "value", UNKNOWN)
-    env[node.outputs[0]] = scalar(ev, node, [member], part, False)
-
-
-def requires_grad(ev: Evaluator, node: Node, env: Env) -> None:
-    tensor = env[node.inputs[0]]
-    source = ev.operand(tensor)
-    known = getattr(source.value, "requires_grad", UNKNOWN) if isinstance(source, Weight) else UNKNOWN
-    env[node.outputs[0]] = scalar(ev, node, [tensor], known, False)
-
-
-def get_grad_mode(ev: Evaluator, node: Node, env: Env) -> None:
-    mode = ev.change(ev.is_grad_enabled).fact
-    env[node.outputs[0]] = scalar(ev, node, [], mode if isinstance(mode, bool) else UNKNOWN, False)
-
-
-def set_grad_mode(ev: Evaluator, node: Node, env: Env) -> None:
-    ev.write(ev.is_grad_enabled, (env[node.inputs[0]], True))
-
-
-def never(ev: Evaluator, node: Node, env: Env) -> None:
-    env[node.outputs[0]] = False
-
-
-def check(ev: Evaluator, node: Node, env: Env) -> None:
-    args = [env[value] for value in node.inputs]
-    message = next((arg for arg in args if type(arg) is str), node.kind)
-    is_assertion = node.kind in ("aten::_assert_async", "aten::_assert_scalar")
-    if is_assertion and args[0] is False:
-        raise ev.reject(node, args, f"fails a check: {message}")
-    if is_assertion and args[0] is not True:
-        ev.log.guards.append(Guard(node, ev.activation, "raise", message, ev.operand(args[0]), False))
-    env.update([(output, None) for output in node.outputs])
-
-
-def constant_chunk(ev: Evaluator, node: Node, env: Env) -> None:
-    tensor = env[node.inputs[0]]
-    args = [tensor, node.attributes["chunks"], node.attributes["dim"]]
-    rule = find_rule(node.kind, None)
-    assert rule is not None
-    try:
-        parts = rule([ev.plain(arg) for arg in args])[0][0]
-    except RejectedError as error:
-        raise ev.reject(node, args, str(error)) from None
-    if not isinstance(parts, list) or len(parts) != len(node.outputs):
-        parts = [parts.item if isinstance(parts, Several) else UNKNOWN] * len(node.outputs)
-    step = ev.emit(node, args)
-    for output, part in zip(node.outputs, parts, strict=True):
-        env[output] = _make(ev, step, output, part, _storages([tensor]), False)
-
-
-HANDLERS: dict[str, Handler] = {
-    "prim::Constant": load_constant,
-    "prim::Uninitialized": uninitialized,
-    "prim::unchecked_cast": cast,
-    "prim::unchecked_unwrap_optional": cast,
-    "aten::_unwrap_optional": cast,
-    "aten::__is__": compare_identity,
-    "aten::__isnot__": compare_identity,
-    "prim::isinstance": is_instance,
-    "prim::EnumName": enum_part,
-    "prim::EnumValue": enum_part,
-    "prim::requires_grad": requires_grad,
-    "prim::ConstantChunk": constant_chunk,
-    "aten::is_grad_enabled": get_grad_mode,
-    "aten::set_grad_enabled": set_grad_mode,
-    "aten::is_autocast_enabled": never,
-    "aten::is_autocast_cpu_enabled": never,
-    **dict.fromkeys(_CHECKS, check),
-}

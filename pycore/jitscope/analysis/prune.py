@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from jitscope.analysis.graph import Call, If, Loop, Operator, SimplifiedGraph, State, Step
-from jitscope.analysis.operands import Constant, Operand, Wire, wires
+from jitscope.analysis.operands import Constant, Operand, Weight, Wire, wires
 
 
 def prune(graph: SimplifiedGraph, returned: dict[Call, Operand]) -> None:
@@ -28,7 +28,9 @@ def prune(graph: SimplifiedGraph, returned: dict[Call, Operand]) -> None:
     def keep(step: Step | None) -> None:
         while step is not None and step not in live:
             live.add(step)
-            if isinstance(step, If):
+            if type(step) is Operator:
+                needed.extend(step.operands)
+            elif isinstance(step, If):
                 needed.append(step.condition)
             elif isinstance(step, Loop):
                 needed.extend([step.limit, step.condition, step.again])
@@ -44,7 +46,7 @@ def prune(graph: SimplifiedGraph, returned: dict[Call, Operand]) -> None:
             keep(step)
     while needed:
         operand = needed.pop()
-        if type(operand) is Constant:
+        if type(operand) is Constant or type(operand) is Weight:
             continue
         for wire in [operand] if type(operand) is Wire else wires(operand):
             port = makers.get(wire)
@@ -53,6 +55,8 @@ def prune(graph: SimplifiedGraph, returned: dict[Call, Operand]) -> None:
             ports.add(port)
             step, index = port
             keep(step)
+            if type(step) is Operator:
+                continue
             if isinstance(step, If):
                 needed += [step.then.results[index], step.otherwise.results[index]]
             elif isinstance(step, Loop):

@@ -172,7 +172,7 @@ def _count(number: int) -> str:
 
 
 def _flops(count: int, is_complete: bool) -> str:
-    return _count(count) if is_complete else f"{count:,} + ?" if count else "?"
+    return _count(count) if is_complete else f"{count:,} ?" if count else "?"
 
 
 def _totals(summary: dict[str, Any]) -> list[Section]:
@@ -182,7 +182,7 @@ def _totals(summary: dict[str, Any]) -> list[Section]:
         if summary[name] or name == "parameters"
     ]
     flops, gaps = summary["flops"], summary["flops_gaps"]
-    headline = f"{flops:,}" if not gaps else f"{flops:,}, incomplete because of:" if flops else "unknown because of:"
+    headline = f"{flops:,}" if not gaps else f"{flops:,}, inexact because of:" if flops else "unknown because of:"
     return [*sections, Section("FLOPs", [headline, *[f"- {gap}" for gap in gaps]])]
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
+import gc
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Final
 
-from jitscope.analysis import branches, calls, collections, loops, operators
-from jitscope.analysis.evaluator import MOST_DEPTH, Evaluator, Handler, RaisedError
+from jitscope.analysis import branches, calls, collections, loops, queries
+from jitscope.analysis.evaluator import Evaluator, Handler, RaisedError
 from jitscope.analysis.graph import Call, Failure, SimplifiedGraph, State, Step
 from jitscope.analysis.heap import StoppedError
 from jitscope.analysis.inputs import bind_inputs, parameters_of, recorded_inputs
@@ -19,18 +19,20 @@ from jitscope.analysis.tensor import UNKNOWN
 from jitscope.diagnostics import Error, did_you_mean
 from jitscope.ir.function import Function
 from jitscope.ir.schema import NO_DEFAULT
+from jitscope.nesting import deep_recursion
 
 if TYPE_CHECKING:
     from jitscope.readers.model import Model
 
 _HANDLERS: Final[dict[str, Handler]] = {
-    **operators.HANDLERS,
+    **queries.HANDLERS,
     **collections.HANDLERS,
     **branches.HANDLERS,
     **loops.HANDLERS,
     **calls.HANDLERS,
 }
-_FRAMES_PER_LEVEL: Final = 8
+_CONFUSED: Final = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError)
+"""Nothing makes a file's saved values agree with the types that its code declares for them."""
 
 
 def simplify(
@@ -45,7 +47,20 @@ def simplify(
     Without `inputs`, those that the file recorded are used, if any; `[]` says that nothing is known. `module` is the
     path of the module that is `self`. Inputs that the model rejects give a graph with a `failure`.
     """
-    function, owner = find_function(model, function, module)
+    # Nearly all that an evaluation allocates is part of its result, so collecting would only double its time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with deep_recursion():
+            return _evaluate(model, *find_function(model, function, module), inputs)
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _evaluate(
+    model: Model, function: Function, owner: ModuleInfo | None, inputs: Sequence[str] | None
+) -> SimplifiedGraph:
     ev = Evaluator(model, function, _HANDLERS, collections.operate)
     graph = SimplifiedGraph(function, owner)
     described = recorded_inputs(model, function) if inputs is None else bind_inputs(function, list(inputs))
@@ -57,8 +72,6 @@ def simplify(
     if hasattr(function, "specs"):
         _attach_recording(ev, graph, args)
 
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(limit + MOST_DEPTH * _FRAMES_PER_LEVEL)
     try:
         result = calls.run_entry(ev, function, args)
         graph.result = ev.operand(result)
@@ -66,12 +79,12 @@ def simplify(
     except RaisedError as raised:
         graph.failure = Failure(raised.message, raised.step)
         ev.lack("all that follows the failure")
-    except StoppedError as stopped:
+    except (StoppedError, *_CONFUSED) as error:
         graph.result = None
-        ev.warn(f"Evaluation stopped early, because {stopped}. The graph shows only what was reached.")
+        reason = f"it met a value that it did not expect ({type(error).__name__}: {shorten(str(error))})"
+        reason = str(error) if isinstance(error, StoppedError) else reason
+        ev.warn(f"Evaluation stopped early, because {reason}. The graph shows only what was reached.")
         ev.lack("all that was not reached")
-    finally:
-        sys.setrecursionlimit(limit)
 
     graph.steps = ev.log.steps
     prune(graph, ev.returned)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Final
 
 from jitscope.analysis.facts import as_state
@@ -34,6 +35,11 @@ class SavedState:
         self.is_forgotten = False
         """Code that was not followed has run, and may have written any attribute that can change."""
         self._known: dict[int, Any] = {}
+
+    @cached_property
+    def has_gradients(self) -> bool:
+        tensors = [info.value for module in self.modules.values() for info in module.tensors]
+        return any([isinstance(tensor, Tensor) and tensor.requires_grad for tensor in tensors])
 
     def object(self, instance: Instance, path: str) -> Saved:
         saved: Saved | None = self._known.get(id(instance))
@@ -75,7 +81,7 @@ class SavedState:
         self.slots.append(slot)
         return slot
 
-    def load(self, held: Any, type_: Type, name: str, role: str) -> Any:
+    def load(self, held: Any, type_: Type, name: str, role: str, depth: int = 0) -> Any:
         """A value of the file. An attribute has a `name`; a constant of the code has none."""
         if type(held) in CONSTANT_TYPES:
             return held
@@ -84,7 +90,7 @@ class SavedState:
             return self._tensor(held, name, role, has_values and held.numel <= MAX_VALUES)
         if isinstance(held, Instance):
             return self._native(held, name) if held.type.is_native else self.object(held, name)
-        if not isinstance(held, list | tuple | dict):
+        if not isinstance(held, list | tuple | dict) or depth > types.MAX_TYPE_DEPTH:
             return self.heap.unknown(type_, Weight(name, role, held, None))
         if name and id(held) in self._known:
             return self._known[id(held)]
@@ -97,7 +103,7 @@ class SavedState:
         loaded = {
             key: item
             if type(item) in CONSTANT_TYPES
-            else self.load(item, _item_type(type_, key), name and f"{name}.{key}", role)
+            else self.load(item, _item_type(type_, key), name and f"{name}.{key}", role, depth + 1)
             for key, item in items
         }
         value = self._assemble(held, loaded, type_, 0 if name else self.heap.time)

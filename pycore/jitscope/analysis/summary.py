@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Final
 from jitscope.analysis.modules import ModuleInfo, module_tree
 from jitscope.analysis.operands import Weight, leaves
 from jitscope.containers.tensors import Tensor
-from jitscope.diagnostics import Error
+from jitscope.diagnostics import CompileError, Error
 
 if TYPE_CHECKING:
     from jitscope.analysis.graph import SimplifiedGraph
@@ -106,7 +106,14 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: Fu
         if texts:
             raise Error(f"this file ({model.format}) holds no graph to give inputs to")
         return Summary(model, None)
-    graph = simplify(model, function, texts)
+    try:
+        graph = simplify(model, function, texts)
+    except CompileError as error:
+        if texts or function is not None or model.root is None:
+            raise
+        summary = Summary(model, None)
+        summary.warnings.append(f"There are no shapes or FLOPs, because the code does not compile: {error}")
+        return summary
     if graph.failure is not None and graph.input_source == "given":
         raise Error(str(graph.failure))
     return Summary(model, graph)
