@@ -116,6 +116,12 @@ def queries(examiner):
             examiner.attempt(name, x, tensor([4, 5]))
     examiner.attempt("dequantize", [quantized, by_channel])
     examiner.attempt("_assert_tensor_metadata", randn(2), [2])
+    for a, b in [([2, 1, 3], [4, 1]), ([], [5]), ([1, 0], [3, 1])]:
+        examiner.attempt("Size", a)
+        examiner.attempt("broadcast_shapes", a, b)
+        examiner.attempt("_infer_size", a, b)
+    for pair in itertools.product([torch.bool, torch.uint8, torch.int8, torch.float16, torch.bfloat16], repeat=2):
+        examiner.attempt("promote_types", *pair)
     examiner.attempt("_assert_async", tensor(True))
     for name in ["Byte", "Char", "Short", "Int", "Long", "Half", "Float", "Double"]:
         examiner.attempt(f"_cast_{name}", tensor([1.5, 100.1]))

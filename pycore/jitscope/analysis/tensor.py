@@ -12,6 +12,9 @@ Element: TypeAlias = bool | int | float | None
 MAX_VALUES: Final = 64
 """Tensors of up to this many elements may keep their values: traced models do size arithmetic in them."""
 
+MAX_NUMBER: Final = 2**100
+"""A larger size or cost is left unknown, so that a loop that squares a size cannot exhaust memory."""
+
 
 class Unknown:
     """The type of `UNKNOWN`. It has no truth value, so that nothing can be decided on it by accident."""
@@ -89,7 +92,10 @@ class AbstractTensor:
             memory.writes += 1
 
     def _count_writes(self) -> int:
-        return sum([memory.writes for memory in self.memories])
+        writes = 0
+        for memory in self.memories:
+            writes += memory.writes
+        return writes
 
     def same_as(self, other: AbstractTensor) -> bool:
         """Whether the same is known about both."""
@@ -144,7 +150,7 @@ def product(sizes: Sequence[Size]) -> Size:
         if size is None:
             return 0 if 0 in sizes else None
         total *= size
-    return total
+    return total if abs(total) <= MAX_NUMBER else None
 
 
 def join(a: AbstractTensor, b: AbstractTensor) -> AbstractTensor:

@@ -13,7 +13,7 @@ from typing import Final
 from jitscope.analysis.rules import dtypes
 from jitscope.analysis.rules.arguments import Converter, converter
 from jitscope.analysis.rules.registry import ENTRIES, FAMILIES, Entry, prefixed
-from jitscope.analysis.rules.support import Costed, RejectedError, same_shape
+from jitscope.analysis.rules.support import Costed, RejectedError, checked, same_shape
 from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, Several, UnknownValueError
 from jitscope.ir import types
 from jitscope.ir.schema import Argument, Schema
@@ -22,6 +22,9 @@ _RESHAPING: Final = prefixed(
     "aten::", "squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ addbmm_"
 ).split()
 """In-place operators that change the shape of their operand."""
+
+_ON_METADATA: Final = ("aten::Size", "aten::broadcast_shapes", "aten::_infer_size", "aten::promote_types")
+"""The only operators with a rule that neither take nor return a tensor."""
 
 _GIVING_UP: Final = (UnknownValueError, ArithmeticError, LookupError, ValueError)
 """Besides unknown values: arguments so malformed (a stride of 0, too short a list) that no rule words a reason."""
@@ -63,16 +66,15 @@ class Rule:
             results = list(outcome) if type(outcome) is tuple else [outcome]
             if len(results) != len(self.schema.returns):
                 results = [*results, *self._unknown(arguments)[len(results) :]][: len(self.schema.returns)]
+            for result in results:
+                if type(result) is AbstractTensor and result.shape:
+                    checked(result.shape)
         if self._written:
             self._write(arguments, results)
         elif self._is_view:
             viewed = [tensor for tensor in _tensors_in(arguments) if tensor.memories]
-            for tensor in _tensors_in(results) if viewed else ():
-                tensor.share_memory(*viewed)
-            if viewed and any([result is UNKNOWN for result in results]):
-                # Views that nothing keeps track of could be written to later.
-                for tensor in viewed:
-                    tensor.forget_values()
+            if viewed:
+                _share(viewed, results)
         return results, flops
 
     def _unknown(self, arguments: Sequence[object]) -> list[object]:
@@ -119,7 +121,8 @@ def find_rule(kind: str, schema: Schema | None) -> Rule | None:
 
 
 def _choose(kind: str, schema: Schema) -> Rule | None:
-    if not any(["Tensor" in a.type.text or "Params" in a.type.text for a in (*schema.arguments, *schema.returns)]):
+    declared = " ".join([a.type.text for a in (*schema.arguments, *schema.returns)])
+    if "Tensor" not in declared and "Params" not in declared and kind not in _ON_METADATA:
         return None
     name = plain_name(kind)
     for family in FAMILIES:
@@ -161,6 +164,15 @@ def _plan(entry: Entry, schema: Schema) -> list[tuple[int, Converter]] | None:
         else:
             return None
     return plan
+
+
+def _share(viewed: list[AbstractTensor], results: list[object]) -> None:
+    for tensor in _tensors_in(results):
+        tensor.share_memory(*viewed)
+    if any([result is UNKNOWN for result in results]):
+        # Views that nothing keeps track of could be written to later.
+        for tensor in viewed:
+            tensor.forget_values()
 
 
 def _always(value: object) -> Converter:

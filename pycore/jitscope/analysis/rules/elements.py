@@ -40,7 +40,7 @@ def stored(value: Element, dtype: DType) -> Element:
 
 def holding(dtype: DType, shape: Shape | None, values: Sequence[Element] | None) -> Tensor:
     """A tensor of these values, cast to its dtype."""
-    if values is None or len(values) > MAX_VALUES:
+    if values is None or shape is None or len(values) > MAX_VALUES:
         return Tensor(dtype, shape)
     cast = [stored(value, dtype) for value in values]
     return Tensor(dtype, shape, None if cast and cast.count(None) == len(cast) else cast)

@@ -125,7 +125,8 @@ def combinations(x: Tensor, /, r: int, with_replacement: bool) -> Tensor:
     size = x.numel
     if r == 0:
         return Tensor(x.dtype, (0,))
-    return Tensor(x.dtype, (None if size is None or r > 64 else math.comb(size + (r - 1) * with_replacement, r), r))
+    rows = None if size is None or r > 64 else times(math.comb(size + (r - 1) * with_replacement, r))
+    return Tensor(x.dtype, (rows, r))
 
 
 def _piece_count(pieces: int) -> range:

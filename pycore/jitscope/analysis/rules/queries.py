@@ -5,10 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from jitscope.analysis.rules import dtypes
+from jitscope.analysis.rules.dtypes import Cast
 from jitscope.analysis.rules.elements import holding, only_value, small
 from jitscope.analysis.rules.registry import prefixed, rule
-from jitscope.analysis.rules.support import RejectedError, Tensor, at_least, known, or_unknown, size_at, times
-from jitscope.analysis.tensor import UNKNOWN, Element, format_shape
+from jitscope.analysis.rules.support import (
+    RejectedError,
+    Tensor,
+    at_least,
+    broadcast_pair,
+    known,
+    or_unknown,
+    size_at,
+    times,
+)
+from jitscope.analysis.tensor import UNKNOWN, Element, Shape, format_shape
 from jitscope.ir.values import Device
 
 
@@ -20,7 +30,22 @@ def size_of_dimension(x: Tensor, /, dim: int) -> object:
 
 @rule("size sym_size")
 def sizes(x: Tensor, /) -> object:
-    return [UNKNOWN if size is None else size for size in known(x.shape)]
+    return as_list(known(x.shape))
+
+
+@rule("Size")
+def as_list(shape: Shape, /) -> object:
+    return [UNKNOWN if size is None else size for size in shape]
+
+
+@rule("broadcast_shapes _infer_size")
+def broadcast_shapes(a: Shape, b: Shape, /) -> object:
+    return as_list(broadcast_pair(a, b))
+
+
+@rule("promote_types")
+def promote_types(a: Cast, b: Cast, /) -> int:
+    return dtypes.NAMES.index(known(dtypes.promote_pair(dtypes.chosen(a, None), dtypes.chosen(b, None))))
 
 
 def _question(names: str, answer: Callable[[Tensor], object]) -> None:

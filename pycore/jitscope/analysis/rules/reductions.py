@@ -23,12 +23,14 @@ from jitscope.analysis.rules.support import (
     axis,
     broadcast,
     broadcast_pair,
+    divided,
     known,
     like,
     ranked,
     replaced,
     resized,
     size_at,
+    times,
     total,
     with_indices,
 )
@@ -180,7 +182,7 @@ def all_distances(a: Tensor, b: Tensor, /) -> Tensor:
 @rule("pdist _pdist_forward")
 def distances_within(x: Tensor, /) -> Tensor:
     rows = ranked(x, 2)[0]
-    return Tensor(x.dtype, (None if rows is None else rows * (rows - 1) // 2,))
+    return Tensor(x.dtype, (divided(times(rows, total(rows, -1)), 2),))
 
 
 @rule("cumsum")

@@ -7,6 +7,7 @@ from typing import Final, NamedTuple, TypeAlias, TypeVar
 
 from jitscope.analysis.rules.dtypes import DType
 from jitscope.analysis.tensor import (
+    MAX_NUMBER,
     UNKNOWN,
     AbstractTensor,
     Shape,
@@ -65,7 +66,7 @@ def total(*sizes: Size) -> Size:
         if size is None:
             return None
         result += size
-    return result
+    return result if abs(result) <= MAX_NUMBER else None
 
 
 def times(*sizes: Size) -> Size:

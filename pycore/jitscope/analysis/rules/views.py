@@ -82,7 +82,7 @@ def _solved(shape: Shape, source: Shape | None) -> Shape:
     if len(shape) - len(rest) > 1 or any([size is not None and size < 0 for size in rest]):
         raise RejectedError(f"cannot reshape to {format_shape(shape)}")
     is_open = len(rest) < len(shape)
-    given = product([size for size in rest if size is not None]) or 0
+    given = known(product([size for size in rest if size is not None]))
     missing = None
     if numel is not None and source is not None:
         is_possible = numel % given == 0 if given and (is_open or None in rest) else numel == given
@@ -115,7 +115,7 @@ def reshape_as(x: Tensor, other: Tensor, /) -> Tensor:
 
 @rule("flatten", is_view=True)
 def flatten(x: Tensor, /, start_dim: int, end_dim: int) -> Tensor:
-    if x.shape is None and end_dim == -1 and start_dim >= 0:
+    if x.shape is None and end_dim == -1 and 0 <= start_dim < 64:
         return Tensor(x.dtype, (None,) * (start_dim + 1))
     shape = known(x.shape)
     start, end = axis(start_dim, len(shape)), axis(end_dim, len(shape))
