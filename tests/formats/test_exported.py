@@ -90,6 +90,7 @@ def test_older_releases(version):
     (branch,), (relu,) = nodes(model.graph, "prim::If"), nodes(model.graph, "aten::relu")
     assert [operators(block) for block in branch.blocks] == [["sin"], ["cos"]]
     assert [call.path for call in model.entry.modules[relu]] == ["body", "body.1"]
+    assert model.entry.modules[nodes(model.graph, "aten::add")[0]] == ()
     batch = model.example_inputs("forward")[0].shape[0]
     assert model.entry.specs[branch.outputs[0]].shape == (f"2*{batch}", 1)
     assert model.extra_files["note.txt"]() == b"hello"

@@ -78,6 +78,11 @@ def test_a_named_module_is_not_imported(tmp_path, monkeypatch):
     assert "named_by_pickle" not in sys.modules
 
 
+def test_no_advice_to_load_a_dangerous_file_unrestricted():
+    assert "weights_only=False" in jitscope.load(FIXTURES / "whole_module.pt").export_code
+    assert "weights_only=False" not in load(hostile.checkpoint(b"cos\ngetcwd\n)R")).export_code
+
+
 def test_a_pickle_broken_after_its_call_still_names_it():
     with pytest.raises(jitscope.Error, match=r"(?s)damaged.*flagged.*os\.getcwd"):
         load(hostile.checkpoint(b"cos\ngetcwd\n)R\xff" + b"N" * 20))

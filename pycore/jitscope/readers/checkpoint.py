@@ -11,7 +11,7 @@ from jitscope.containers.tensors import Tensor
 from jitscope.diagnostics import Error
 from jitscope.ir.function import Function
 from jitscope.readers.model import Model
-from jitscope.readers.risks import imports_warning
+from jitscope.readers.risks import imports_warning, judge_global
 from jitscope.readers.tree import Entry, Tree
 
 _BUILD = "model = MyModel()  # the class that these weights belong to"
@@ -23,10 +23,11 @@ _STATE_KEYS = ("state_dict", "model_state_dict", "model", "module", "net")
 
 
 class Checkpoint(Model):
-    def __init__(self, format_: str, value: object, file_name: str) -> None:
+    def __init__(self, format_: str, value: object, file_name: str, *, is_dangerous: bool) -> None:
         super().__init__(format_)
         self._value = value
         self._file_name = file_name
+        self._is_dangerous = is_dangerous
 
     @cached_property
     def _contents(self) -> Tree:
@@ -41,15 +42,15 @@ class Checkpoint(Model):
 
     @property
     def advice(self) -> str:
-        holds = "a pickled Python object, whose code is not in the file" if self._is_object else "tensors and values"
-        return f"This file holds no graph, only {holds}. To get one, export the model where its code is:"
+        holds = "a pickled Python object" if self._is_object else "tensors and values"
+        return f"This file holds no graph, only {holds}. To get one, run this where the model's code is:"
 
     @property
     def export_code(self) -> str:
         name = repr(self._file_name or "checkpoint.pt")
         if self.format == "safetensors":
             lines = ["import safetensors.torch", _BUILD, f"model.load_state_dict(safetensors.torch.load_file({name}))"]
-        elif self._is_object:
+        elif self._is_object and not self._is_dangerous:
             lines = [f"model = torch.load({name}, weights_only=False)  # runs code from the file: only if you trust it"]
         else:
             nested = self._value if isinstance(self._value, dict) else {}
@@ -68,7 +69,8 @@ class Checkpoint(Model):
 def read(found: Found, file_name: str) -> Checkpoint:
     globals_: dict[str, bool] = {}
     format_, value = read_value(found, globals_)
-    model = Checkpoint(format_, value, file_name)
+    is_dangerous = any([judge_global(name, is_called).is_dangerous for name, is_called in globals_.items()])
+    model = Checkpoint(format_, value, file_name, is_dangerous=is_dangerous)
     if warning := imports_warning(globals_):
         model.warnings.append(warning)
     return model

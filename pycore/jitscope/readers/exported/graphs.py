@@ -51,6 +51,9 @@ class GraphBuilder:
         self._stack_of = cache(lambda text: tuple([call for call in module_stack(text) if call.path]))
         self._span_of = cache(span_of)
         self._recorded = Recorded()
+        stacks = {(node.get("metadata") or {}).get("nn_module_stack", "") for node in module["graph"]["nodes"]}
+        self._has_root_stacks = any([not call.path for stack in stacks for call in module_stack(stack)])
+        """The first releases record no stack for a node of the root itself."""
 
     def build(self) -> Recorded:
         scope = Scope(self._recorded, self._module["graph"], self._recorded.graph)
@@ -106,7 +109,7 @@ class GraphBuilder:
             scope.span = self._span_of(metadata.get("stack_trace", ""))
             recorded = metadata.get("nn_module_stack", "")
             # A node that the exporter added itself has no stack, and stays with the node before it.
-            if recorded and not recorded.startswith("_empty"):
+            if not recorded.startswith("_empty") and (recorded or not self._has_root_stacks):
                 stack = self._stack_of(recorded)
                 scope.modules = stack if stack[: len(around)] == around else around
             kind, overload = schema.operator_name(expect(entry["target"], str))
