@@ -122,8 +122,7 @@ class Zip(Folder):
         )
         if _IN_ZIP64 in (size, packed, offset):
             start = place + _ENTRY_SIZE + name_size
-            with reading(f"the zip entry of {name}"):
-                size, packed, offset = _widen([size, packed, offset], self._directory[start : start + extra_size])
+            size, packed, offset = _widen([size, packed, offset], self._directory[start : start + extra_size])
         if flags & 1:
             raise Error(f"{name} is encrypted: unzip it with its password first")
         if method not in (_STORED, _DEFLATED):
@@ -255,11 +254,12 @@ def _truncated(file: Blob) -> Error:
 
 def _widen(fields: list[int], extra: bytes) -> list[int]:
     """Replaces each field that overflowed 32 bits by its zip64 value."""
-    place = 0
-    while True:
+    place, count = 0, fields.count(_IN_ZIP64)
+    while place + 4 + 8 * count <= len(extra):
         tag, size = unpack_from("<HH", extra, place)
         place += 4
         if tag == 1:
-            wide = list(unpack_from(f"<{fields.count(_IN_ZIP64)}Q", extra, place))
+            wide = list(unpack_from(f"<{count}Q", extra, place))
             return [wide.pop(0) if field == _IN_ZIP64 else field for field in fields]
         place += size
+    raise Error("the zip directory is damaged: an entry lacks its zip64 sizes")
