@@ -25,7 +25,8 @@ def op_info(examiner):
         for dtype, most in SAMPLES_PER_DTYPE.items():
             if dtype not in info.supported_dtypes("cpu"):
                 continue
-            found = list(itertools.islice(info.sample_inputs("cpu", dtype), 4 * most))
+            # `info.sample_inputs` would inspect the whole call stack for each operator, which takes minutes.
+            found = list(itertools.islice(info.sample_inputs_func(info, "cpu", dtype, False), 4 * most))
             for sample in rng.sample(found, min(most, len(found))):
                 # A few samples need a GPU, or autograd.
                 with contextlib.suppress(RuntimeError, AssertionError):
