@@ -168,7 +168,7 @@ def group_json(group: Box) -> dict[str, Any]:
     inputs = number(group.reads)
     boxes = [_box_json(box, number(box.reads), number(box.makes)) for box in group.children or ()]
     outputs = number(group.results())
-    if group.touches and group.role != "if" and not group.key.startswith("branches"):
+    if group.role != "if" and not group.key.startswith("branches"):
         _add_order(group.children or [], boxes)
     values = [
         _without_blanks({"name": shorten(signal.name, _LONGEST_LABEL), "label": shorten(signal.label, _LONGEST_LABEL)})

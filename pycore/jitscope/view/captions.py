@@ -67,6 +67,11 @@ def tensor_text(dtype: str | None, shape: Sequence[int | str | None] | None) -> 
     return sizes if dtype in (None, "float32") else f"{dtype} {sizes}"
 
 
+def type_text(annotation: str) -> str:
+    """A type with its classes under their short names."""
+    return re.sub(r"\b(\w+\.)+(?=\w)", "", annotation) if "." in annotation else annotation
+
+
 def dtype_name(number: int) -> str:
     return BY_NUMBER[number].name if 0 <= number < len(BY_NUMBER) else str(number)
 

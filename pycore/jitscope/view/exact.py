@@ -17,13 +17,20 @@ from jitscope.ir.graph import Block, Graph, Node, Value, constant_value, is_cons
 from jitscope.ir.types import TENSOR
 from jitscope.ir.values import Instance
 from jitscope.view.boxes import Box, Row, Signal, error_box, terminal
-from jitscope.view.captions import module_title, name_operator, relative, tensor_text
+from jitscope.view.captions import module_title, name_operator, relative, tensor_text, type_text
 
 if TYPE_CHECKING:
     from jitscope.analysis.modules import ModuleInfo
     from jitscope.ir.function import Function
 
 _CALLS: Final = ("prim::CallMethod", "prim::CallFunction")
+
+# The edges alone would let a box drift out of its `with` block, or effects change places.
+_UNORDERED: Final = {"with": False}
+_ORDERS: Final = {
+    **{kind: {"with": True} for kind in ("prim::Enter", "prim::Exit")},
+    **{kind: {**_UNORDERED, "effects": True} for kind in ("prim::SetAttr", "prim::Print", "prim::RaiseException")},
+}
 
 
 class _Known(NamedTuple):
@@ -46,12 +53,12 @@ def exact_boxes(function: Function, module: ModuleInfo | None) -> Box:
             continue
         signal = scope[value] = Signal(value.name)
         inputs.append(terminal("input", value.name or "input", makes=[signal]))
-        inputs[-1].subtitle = value.type.annotation
+        inputs[-1].subtitle = type_text(value.type.annotation)
     unfolder = _Unfolder(module)
     body = unfolder.body(graph, scope, path)
     outputs = [_result("output", scope[value], path) for value in graph.outputs]
     for box, value in zip(outputs, graph.outputs, strict=True):
-        box.subtitle = box.subtitle or value.type.annotation
+        box.subtitle = box.subtitle or type_text(value.type.annotation)
     root = Box("call", path=path).enclose(inputs + body + outputs)
     root.holds = 0
     return root
@@ -83,6 +90,7 @@ class _Unfolder:
                             box.makes = [*box.makes, _signal(value)]
                         scope[value] = box.makes[-1]
             box.source, box.node, box.span = node, node, node.span
+            box.touches = _ORDERS.get(node.kind, _UNORDERED)
             boxes.append(box)
         return boxes
 
@@ -220,7 +228,7 @@ def _written(node: Node) -> list[Value]:
 
 
 def _signal(value: Value) -> Signal:
-    return Signal(value.name, "" if value.type is TENSOR else value.type.annotation)
+    return Signal(value.name, "" if value.type is TENSOR else type_text(value.type.annotation))
 
 
 def _define(values: list[Value], scope: _Scope) -> list[Signal]:

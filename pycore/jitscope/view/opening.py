@@ -11,6 +11,8 @@ _FEWEST: Final = 10
 _COMFORTABLE: Final = 36
 _MOST: Final = 60
 _SMALL: Final = 24
+_MOST_CHOICES: Final = 3
+"""Each open `if` makes the picture wider."""
 _CONTROL: Final = ("if", "loop", "fork", "hook")
 
 
@@ -23,7 +25,7 @@ def first_screen(root: Box, children_of: Callable[[Box], list[Box]]) -> list[Box
     opened: list[Box] = []
     closed: list[Box] = []
     dominant = {root}
-    count = 0
+    count = choices = 0
 
     def show(group: Box) -> None:
         nonlocal count
@@ -37,13 +39,17 @@ def first_screen(root: Box, children_of: Callable[[Box], list[Box]]) -> list[Box
                     dominant.add(child)
 
     def room_for(box: Box) -> int:
+        if box.key.startswith("branches") or (box.role == "if" and choices >= _MOST_CHOICES):
+            return 0
         if box in dominant:
             return _MOST
         if _is_layer(box):
             return _MOST if box.holds == root.holds else 0
         if count < _FEWEST:
             return _MOST - 1
-        return _COMFORTABLE if 0 < root.holds <= _SMALL or (box.role in _CONTROL and box.parameters) else 0
+        # The exact picture does not know what is in a call until it opens.
+        matters = box.role in _CONTROL and (box.parameters or not root.holds)
+        return _COMFORTABLE if matters or 0 < root.holds <= _SMALL else 0
 
     show(root)
     while closed:
@@ -54,6 +60,7 @@ def first_screen(root: Box, children_of: Callable[[Box], list[Box]]) -> list[Box
         groups = _opening_with(box, children_of)
         if count + sum([len(children_of(group)) for group in groups]) <= room:
             opened += groups
+            choices += box.role == "if"
             for group in groups:
                 show(group)
         closed[:] = [other for other in closed if other not in groups]

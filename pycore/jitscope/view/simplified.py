@@ -11,7 +11,7 @@ from jitscope.analysis.modules import ModuleInfo
 from jitscope.analysis.operands import Constant, Expression, Operand, Pack, Unset, Updated, Weight, Wire
 from jitscope.view.arguments import operand_rows, operator_rows
 from jitscope.view.boxes import Box, Row, Signal, error_box, terminal
-from jitscope.view.captions import TIMES, module_title, name_operator, relative, tensor_text, variable_name
+from jitscope.view.captions import TIMES, module_title, name_operator, relative, tensor_text, type_text, variable_name
 from jitscope.view.folding import fold_preamble, fold_runs
 
 _MOST_TERMINALS: Final = 8
@@ -86,7 +86,9 @@ class _Builder:
         signal = self._signals.get(wire)
         if signal is None:
             tensor = wire.tensor
-            label = wire.label if tensor is None or wire.contents else tensor_text(tensor.dtype, tensor.shape)
+            label = (
+                type_text(wire.label) if tensor is None or wire.contents else tensor_text(tensor.dtype, tensor.shape)
+            )
             signal = self._signals[wire] = Signal(variable_name(wire.name), "" if label == "Tensor" else label)
         return signal
 
@@ -104,7 +106,7 @@ class _Builder:
             box = terminal("input", part, makes=self._reads(_Uses([item])))
             if isinstance(item, Wire):
                 tensor = item.tensor
-                box.subtitle = tensor.dtype if tensor is not None and tensor.dtype else item.type.annotation
+                box.subtitle = tensor.dtype if tensor is not None and tensor.dtype else type_text(item.type.annotation)
                 signal = box.makes[0]
                 signal.name = part
                 signal.label = item.contents or (tensor_text(None, tensor.shape) if tensor is not None else "")
@@ -120,7 +122,7 @@ class _Builder:
             if isinstance(item, Wire) and item.tensor is not None:
                 box.subtitle = item.tensor.dtype or ""
             elif isinstance(item, Pack):
-                box.subtitle = f"{item.kind} of {len(item.items)}"
+                box.subtitle = f"{item.kind} of {len(item.items)}" if item.items else f"= {item}"
             boxes.append(box)
         return boxes
 
@@ -258,7 +260,7 @@ class _Builder:
         body = self._body(step.steps, step.path)
         starts, ends = [], []
         for item in step.carried:
-            name = variable_name(item.inner.name) or variable_name(item.output.name) or "value"
+            name = variable_name(item.inner.name) or variable_name(item.output.name) or str(item.inner)
             if isinstance(item.initial, Wire) and name.rstrip("0123456789") == item.initial.name:
                 # Saving numbers each new value of a variable.
                 name = self._signal(item.inner).name = item.initial.name
@@ -271,7 +273,9 @@ class _Builder:
         if not isinstance(step.again, Constant):
             ends.append(self._result("go on if", step.again, step.path))
         index = self._signal(step.index)
-        if any([index in other.reads for other in body + ends]):
+        read = {signal for other in body + ends for signal in other.reads}
+        starts = [start for start in starts if start.reads or start.rows or start.makes[0] in read]
+        if index in read:
             starts.insert(0, terminal("input", index.name or "index", makes=[index]))
             starts[0].subtitle = "counter"
         if step.trips is not None:

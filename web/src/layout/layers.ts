@@ -3,13 +3,14 @@
  * Nothing here depends on sizes, so opening a box never reshuffles its neighbours.
  */
 
-import type { Group } from "../protocol/graph";
+import type { Box, Group, Role } from "../protocol/graph";
 
 /** Stands for the group's own border where a box's number is expected. */
 export const BORDER = -1;
 
 const MOST_BOXES_IN_A_ROW = 6;
-const MOST_INPUTS_IN_A_ROW = 4;
+/** The boxes that tend to be wide count as more than one. */
+const ROOM: Partial<Record<Role, number>> = { input: 1.5, if: 3, loop: 3 };
 /** A value that is read in this many different rows is drawn as stubs. */
 const STUB_READERS = 6;
 /** The most row crossings that a group's wires may add up to. Past it the longest become stubs. */
@@ -173,6 +174,10 @@ function chooseStubs(sources: Slot[][], targets: Slot[][]): Map<number, "popular
   return stubbed;
 }
 
+function roomFor(box: Box): number {
+  return ROOM[box.role] ?? 1;
+}
+
 /** Rows count from 1. Each box goes as high as it can, and side computations then sink towards their readers. */
 function rankBoxes(group: Group, producers: number[][], readers: number[][]): number[] {
   const { boxes } = group;
@@ -184,9 +189,9 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
   const firstRow = boxes.some((box) => box.role === "input") ? 2 : 1;
   const put = (index: number, row: number) => {
     ranks[index] = row;
-    crowd[row] = (crowd[row] ?? 0) + 1;
+    crowd[row] = (crowd[row] ?? 0) + roomFor(boxes[index]);
   };
-  const isFull = (row: number, most = MOST_BOXES_IN_A_ROW) => (crowd[row] ?? 0) >= most;
+  const isFull = (row: number) => (crowd[row] ?? 0) >= MOST_BOXES_IN_A_ROW;
 
   boxes.forEach((box, index) => {
     const feeders = [...box.inputs.flatMap((value) => producers[value]), ...(box.after ?? [])];
@@ -198,7 +203,7 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
     );
     // With no wire to tell its place, a box stays near its neighbour in the code.
     if (index && !box.inputs.length && !box.outputs.length) row = Math.max(row, ranks[index - 1]);
-    while (isFull(row, box.role === "input" ? MOST_INPUTS_IN_A_ROW : undefined)) row++;
+    while (isFull(row)) row++;
     put(index, row);
   });
 
@@ -212,7 +217,7 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
     const isCheap = new Set(box.inputs).size <= box.outputs.length && row - ranks[index] > LONGEST_WAIT;
     if (box.role === "input" || row === Infinity || !(box.role === "output" || !isFed[index] || isCheap)) continue;
     while (row > ranks[index] && isFull(row)) row--;
-    crowd[ranks[index]]--;
+    crowd[ranks[index]] -= roomFor(box);
     put(index, Math.max(row, ranks[index]));
   }
 

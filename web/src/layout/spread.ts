@@ -3,6 +3,7 @@
 import type { Layers, Segment, Slot } from "./layers";
 
 const ROUNDS = 16;
+const GATHERING_ROUNDS = 3;
 
 /** The room that slots need, measured from their left edge. */
 export interface Footprints {
@@ -20,6 +21,9 @@ interface Tie {
 
 interface Column {
   x: number;
+  /** How far its slots reach, from `x`. */
+  least: number;
+  most: number;
   /** This column stays at least `distance` away from each. */
   left: Tie[];
   right: Tie[];
@@ -35,12 +39,14 @@ export function spread(layers: Layers, footprints: Footprints): number[] {
   for (const row of layers.rows) {
     for (const slot of row) {
       const straight = slot.above.find((segment) => segment.isStraight);
-      if (!straight) columns.push({ x: 0, left: [], right: [], pulls: [] });
+      if (!straight) columns.push({ x: 0, least: 0, most: 0, left: [], right: [], pulls: [] });
       const column = straight ? columnOf[straight.from.index] : columns[columns.length - 1];
       const offsetFor = (s: Segment) => offsets[s.from.index] + footprints.start(s) - footprints.end(s);
       const offset = straight ? offsetFor(straight) : 0;
       columnOf[slot.index] = column;
       offsets[slot.index] = offset;
+      column.least = Math.min(column.least, offset + footprints.reach(slot)[0]);
+      column.most = Math.max(column.most, offset + footprints.reach(slot)[1]);
 
       for (const segment of slot.above) {
         const other = columnOf[segment.from.index];
@@ -58,6 +64,7 @@ export function spread(layers: Layers, footprints: Footprints): number[] {
     }
   }
   settle(leftToRight(columns));
+  gather(columns);
   return layers.slots.map((slot) => columnOf[slot.index].x + offsets[slot.index]);
 }
 
@@ -78,11 +85,8 @@ const leftmost = (column: Column) => column.left.reduce((x, tie) => Math.max(x, 
 const rightmost = (column: Column) =>
   column.right.reduce((x, tie) => Math.min(x, tie.other.x - tie.distance), Infinity);
 
-function wish(column: Column): number {
-  if (column.pulls.length)
-    return column.pulls.reduce((sum, tie) => sum + tie.other.x + tie.distance, 0) / column.pulls.length;
-  // Nothing is wired to it, so it keeps close to a neighbour.
-  return column.left.length ? leftmost(column) : column.right.length ? rightmost(column) : column.x;
+function wish({ x, pulls }: Column): number {
+  return pulls.length ? pulls.reduce((sum, tie) => sum + tie.other.x + tie.distance, 0) / pulls.length : x;
 }
 
 function settle(columns: Column[]): void {
@@ -100,6 +104,37 @@ function settle(columns: Column[]): void {
   for (let round = 0; round < ROUNDS; round++) {
     for (const column of round % 2 ? backwards : columns) {
       column.x = Math.min(Math.max(wish(column), leftmost(column)), rightmost(column));
+    }
+  }
+}
+
+/** Parts that no wire joins slide, each as a whole, towards the middle of the widest. */
+function gather(columns: Column[]): void {
+  const seen = new Set<Column>();
+  const parts = columns.flatMap((first) => {
+    if (seen.has(first)) return [];
+    const members = new Set([first]);
+    for (const column of members) {
+      seen.add(column);
+      for (const { other } of column.pulls) members.add(other);
+    }
+    const left = [...members].reduce((x, column) => Math.min(x, column.x + column.least), Infinity);
+    const right = [...members].reduce((x, column) => Math.max(x, column.x + column.most), -Infinity);
+    return [{ members, middle: (left + right) / 2, width: right - left }];
+  });
+  if (parts.length < 2) return;
+  const goal = parts.reduce((a, b) => (b.width > a.width ? b : a)).middle;
+  for (let round = 0; round < GATHERING_ROUNDS; round++) {
+    for (const part of parts.sort((a, b) => Math.abs(a.middle - goal) - Math.abs(b.middle - goal))) {
+      let shift = goal - part.middle;
+      for (const { x, left, right } of part.members) {
+        for (const { other, distance } of left)
+          if (!part.members.has(other)) shift = Math.max(shift, other.x + distance - x);
+        for (const { other, distance } of right)
+          if (!part.members.has(other)) shift = Math.min(shift, other.x - distance - x);
+      }
+      for (const column of part.members) column.x += shift;
+      part.middle += shift;
     }
   }
 }

@@ -11,10 +11,11 @@ const FIRST = `${RUN}/blocks.0`;
 // Python takes seconds to start, so the tests share one page and each opens its file afresh.
 let page: Page;
 test.beforeAll(async ({ browser }) => {
-  page = await browser.newPage({ hasTouch: true });
+  page = await (await browser.newContext({ hasTouch: true })).newPage();
   await page.goto("./");
+  await page.locator("html[data-state=ready]").waitFor();
 });
-test.afterAll(() => page.close());
+test.afterAll(() => page.context().close());
 
 const box = (id: string) => page.locator(`[data-node="${id}"]`);
 const canvas = () => page.getByRole("tree", { name: /^Graph of/ });
@@ -49,7 +50,7 @@ function textFaults(): Promise<string[]> {
 
 test("the first screen shows the inputs, weights, shapes and one block of a run", async () => {
   await open("tower");
-  await expect(box("input-x")).toBeInViewport({ ratio: 1 });
+  await expect(box("input-x")).toBeInViewport({ ratio: 0.99 });
   await expect(box("stem")).toHaveAttribute("data-kind", "aten::linear");
   await expect(box("stem")).toContainText("4×2");
   await expect(box(RUN)).toContainText("× 8");

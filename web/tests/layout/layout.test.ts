@@ -107,6 +107,21 @@ test("a residual block keeps its main path on one line", async () => {
   expect(new Set([0, 1, 2, 3, 4, 5].map((index) => middle(scene, index))).size).toBe(1);
 });
 
+test("a box with no wires keeps close to the rest", async () => {
+  const outer = wired("", [[], [], [], [2]]);
+  const inner = wired("3", [[], [0]], [0]);
+  inner.boxes[0].title = "wide".repeat(50);
+  const scene = await layOut([outer, inner]);
+  expect(scene.geometry.width).toBeLessThan(scene.geometry.boxes[3].width + 100);
+});
+
+test("a box stays below one that must run before it", async () => {
+  const group = wired("", [[], [0], [1], [0]]);
+  group.boxes[3].after = [2];
+  const { boxes } = (await layOut([group])).geometry;
+  expect(boxes[3].y).toBeGreaterThan(boxes[2].y);
+});
+
 test("a fan of three is symmetrical", async () => {
   const scene = await layOut([wired("", [[], [0], [0], [0], [1, 2, 3]])]);
   expect(middle(scene, 2)).toBe(middle(scene, 0));
