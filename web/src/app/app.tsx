@@ -43,7 +43,7 @@ function Opening({ page, activity }: { page: Page; activity: Extract<Activity, {
   const status = page.engineStatus.value;
   const isOwnProgress = status.state !== "starting" || activity.progress.fraction !== undefined;
   const { message, fraction } = isOwnProgress ? activity.progress : status;
-  if (!useLasting(true, 200) || page.store.shown.value || page.store.contents.value) return null;
+  if (!useLasting(true, 200) || page.store.isSettled.value) return null;
   return (
     <div class="veil">
       <div class="card opening" role="status">

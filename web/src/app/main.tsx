@@ -34,7 +34,7 @@ const takeFile = () => {
   input.value = "";
 };
 input.addEventListener("change", takeFile);
-addEventListener("hashchange", () => page.followAddress());
+addEventListener("popstate", () => page.followAddress());
 // The input is in the HTML, so a file may have been chosen before this script ran.
 if (input.files?.length) takeFile();
 else page.followAddress();

@@ -100,7 +100,7 @@ export class Page {
     const url = parameters.get("url");
     const id = parameters.get("example");
     const fragment = location.hash;
-    if (!url && !id && !/^#v\d/.test(fragment)) return;
+    if (!url && !id && !/^#v\d/.test(fragment)) return this.showStart();
     await this.run(url ? nameOf({ url }) : (id ?? "the link"), location.search, async (check) => {
       const link = await decodeLink(fragment);
       check();
@@ -114,15 +114,17 @@ export class Page {
   }
 
   openFile(file: File): Promise<void> {
-    setAddress(location.pathname);
+    leaveAddress();
     return this.run(file.name, null, (check) => this.open(file, {}, check));
   }
 
   openUrl(url: string): Promise<void> {
+    leaveAddress();
     return this.run(nameOf({ url }), `?${new URLSearchParams({ url })}`, (check) => this.open({ url }, {}, check));
   }
 
   openExample(example: Example): Promise<void> {
+    leaveAddress();
     return this.run(example.title, `?example=${example.id}`, (check) => this.startExample(example, {}, check));
   }
 
@@ -135,9 +137,8 @@ export class Page {
 
   /** Goes back to the start screen, giving up any work. */
   home(): void {
-    this.reset();
-    this.activity.value = { phase: "start" };
-    setAddress(location.pathname);
+    leaveAddress();
+    this.showStart();
   }
 
   async copyLink(): Promise<void> {
@@ -148,6 +149,11 @@ export class Page {
       () => undefined,
     );
     this.store.notice.value = { text: text ?? "The link is in the address bar.", isError: false };
+  }
+
+  private showStart(): void {
+    this.reset();
+    this.activity.value = { phase: "start" };
   }
 
   private reset(): void {
@@ -264,10 +270,15 @@ export class Page {
   }
 }
 
-function setAddress(address: string): void {
+function setAddress(address: string, how: "replaceState" | "pushState" = "replaceState"): void {
   try {
-    history.replaceState(null, "", address);
+    history[how](null, "", address);
   } catch {
     // A sandboxed frame may not change its address, and the page works as well without.
   }
+}
+
+/** Keeps what an address opened, such as the playground's text, within reach of the Back button. */
+function leaveAddress(): void {
+  if (location.search || location.hash) setAddress(location.pathname, "pushState");
 }

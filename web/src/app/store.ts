@@ -1,6 +1,6 @@
 /** The state of one viewer, and the actions on it. Panels read its signals, and it drives the drawn graph. */
 
-import { batch, signal } from "@preact/signals";
+import { batch, computed, signal } from "@preact/signals";
 import { EngineError } from "../engine/types.ts";
 import { type Backend, BackendError, failureOf } from "../protocol/backend.ts";
 import type { BoxId } from "../protocol/graph.ts";
@@ -43,6 +43,9 @@ const NARROW = 860;
 /** Below this width there is no room for panels on both sides. */
 const ROOMY = 1180;
 
+/** In milliseconds. */
+const LONG_WORK = 2000;
+
 export const isCancelled = (error: unknown): boolean => error instanceof EngineError && error.kind === "cancelled";
 
 export class ViewerStore {
@@ -52,6 +55,8 @@ export class ViewerStore {
   readonly shown = signal<{ key: ViewKey; drawing: Drawing } | null>(null);
   /** What a file with no graph holds. */
   readonly contents = signal<Contents | null>(null);
+  /** Whether the file's first picture, or its tree, is on screen. */
+  readonly isSettled = computed(() => this.shown.value !== null || this.contents.value !== null);
   readonly selection = signal<Selection | null>(null);
   readonly viewState = signal<ViewState | null>(null);
   /** The line that made the selection, if a line did. */
@@ -73,6 +78,7 @@ export class ViewerStore {
   private latestDraw = 0;
   private onAttached: (() => void)[] = [];
   private width = 0;
+  private pendingSince = 0;
 
   constructor(options: StoreOptions = {}) {
     this.isEmbedded = options.embedded ?? false;
@@ -99,6 +105,7 @@ export class ViewerStore {
 
   /** Counts work as pending, which lets the user cancel it if it takes long. */
   async track<T>(work: Promise<T>): Promise<T> {
+    if (this.pending.peek() === 0) this.pendingSince = performance.now();
     this.pending.value = this.pending.peek() + 1;
     try {
       return await work;
@@ -124,6 +131,8 @@ export class ViewerStore {
   }
 
   close(): void {
+    // Cancelling restarts Python, which pays only if the work in hand is long.
+    if (this.pending.peek() > 0 && performance.now() - this.pendingSince > LONG_WORK) this.backend.peek()?.cancel();
     this.latestDraw++;
     this.graph.clear();
     batch(() => {
@@ -269,10 +278,15 @@ export class ViewerStore {
 
   private selected(selection: Selection | null, line: SourceLine | null = null): void {
     if (this.clickedLine.peek() && !line) this.graph.mark([]);
+    const hadPanel = this.hasInspector.peek() || this.dock.peek() !== null;
     batch(() => {
       this.selection.value = selection;
       this.clickedLine.value = line;
       if (selection && (this.width >= ROOMY || !this.dock.peek())) this.showInspector(true);
     });
+    if (selection?.type === "box" && !hadPanel && this.isNarrow.peek()) {
+      // The sheet that has just opened may cover the box. Its size is known after a frame.
+      requestAnimationFrame(() => requestAnimationFrame(() => this.attempt(this.graph.reveal(selection.id))));
+    }
   }
 }

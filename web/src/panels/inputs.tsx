@@ -35,13 +35,17 @@ export function InputsForm({ store, drawing }: { store: ViewerStore; drawing: Dr
             spellcheck={false}
             name={parameter.name}
             value={texts[index] ?? ""}
-            placeholder={parameter.default ?? (parameter.example ? `such as ${parameter.example}` : "unknown")}
+            list={`${id}-${index}`}
+            placeholder={parameter.default ? `default: ${parameter.default}` : `such as ${parameter.example}`}
             aria-invalid={rejection?.parameter === index}
             aria-describedby={`${id}-hint`}
             onInput={({ currentTarget }) =>
               setTexts(parameters.map((_, at) => (at === index ? currentTarget.value : (texts[at] ?? ""))))
             }
           />
+          <datalist id={`${id}-${index}`}>
+            <option value={parameter.default ?? parameter.example} />
+          </datalist>
         </label>
       ))}
       <div class="actions">

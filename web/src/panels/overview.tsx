@@ -127,7 +127,7 @@ function Safety({ audit }: { audit: Audit }) {
 
 export function OverviewPanel({ store }: { store: ViewerStore }) {
   const shown = store.shown.value;
-  const isSettled = shown !== null || store.overview.value?.entry === null;
+  const isSettled = store.isSettled.value;
   const costs = useAnswer(store, "costs", shown && { view: shown.key }).value;
   const file = useAnswer(store, "file", isSettled ? {} : null);
   const audit = useAnswer(store, "audit", isSettled ? {} : null, true);

@@ -5,7 +5,7 @@ import { download } from "../app/bytes.ts";
 import { toPng } from "../app/png.ts";
 import type { Colouring, ViewerStore } from "../app/store.ts";
 import type { ThemeSetting } from "../app/theme.ts";
-import { useDismiss } from "./hooks.ts";
+import { useAnswer, useDismiss } from "./hooks.ts";
 import { Icon, IconButton } from "./icons.tsx";
 
 const ZOOM_STEP = 1.3;
@@ -145,6 +145,22 @@ export function PanelToggles({ store }: { store: ViewerStore }) {
         Inspector
       </IconButton>
     </nav>
+  );
+}
+
+/** Stays in sight whatever panels are open, if the safety audit flags something. */
+export function SafetyFlag({ store }: { store: ViewerStore }) {
+  const findings = useAnswer(store, "audit", store.isSettled.value ? {} : null, true).value?.findings ?? [];
+  const level = (["danger", "unknown"] as const).find((each) => findings.some((finding) => finding.level === each));
+  const explain = () => {
+    store.select(null);
+    store.showInspector(true);
+  };
+  if (!level) return null;
+  return (
+    <IconButton icon="warning" class={`flag ${level}`} label="Runs code in PyTorch: see why" onClick={explain}>
+      {!store.isNarrow.value && "Runs code in PyTorch"}
+    </IconButton>
   );
 }
 

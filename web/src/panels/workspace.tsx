@@ -19,7 +19,7 @@ import { Picker } from "./picker.tsx";
 import { Search } from "./search.tsx";
 import { runShortcut, type Shortcut, viewerShortcuts } from "./shortcuts.ts";
 import { type Playground, SourcePane } from "./source.tsx";
-import { CameraControls, DrawingControls, PageControls, PanelToggles, SaveMenu } from "./toolbar.tsx";
+import { CameraControls, DrawingControls, PageControls, PanelToggles, SafetyFlag, SaveMenu } from "./toolbar.tsx";
 
 const NARROWEST_DOCK = 220;
 const DOCK_STEP = 24;
@@ -140,6 +140,7 @@ export function Workspace({ store, setting, playground, leading, trailing }: Wor
         <h1 title={overview?.name}>
           {overview?.name} <small>{overview?.format}</small>
         </h1>
+        <SafetyFlag store={store} />
         {hasGraph && <Search store={store} />}
         {!store.isNarrow.value && toggles}
         <div class="tools">

@@ -20,7 +20,7 @@ test("the picker lists methods with their signatures", async ({ app }) => {
 test("inputs give shapes and FLOPs, and bad ones give the reason", async ({ app }) => {
   await app.open(exampleFile("cnn.pt"));
   await expect(app.page.getByText("Give input shapes to count FLOPs.")).toBeVisible();
-  const field = app.inspector.getByRole("textbox", { name: "image" });
+  const field = app.inspector.getByRole("combobox", { name: "image" });
   const apply = async (text: string) => {
     await field.fill(text);
     await field.press("Enter");
@@ -76,7 +76,7 @@ test("the module tree and the graph select each other", async ({ app }) => {
 
 test("the inspector shows an operator and its weight", async ({ app }) => {
   await app.example("Residual CNN");
-  await app.box("stem").getByText("Conv2d").click();
+  await app.box("stem").getByText("Conv2d", { exact: true }).click();
   await expect(app.inspector.getByRole("region", { name: "Schema" })).toContainText("aten::conv2d(Tensor input");
   await expect(app.inspector.getByRole("region", { name: "Arguments" })).toContainText(/padding int\[\]\[1, 1\]/);
   await expect(app.inspector.getByRole("region", { name: "Results" })).toContainText("float32[1,12,32,32]");
@@ -127,7 +127,7 @@ test("search opens the way into closed groups", async ({ app }) => {
 test("the source pane marks a node's lines, and a line selects its nodes", async ({ app }) => {
   await app.example("Residual CNN");
   await app.button("Source").click();
-  await app.box("stem").getByText("Conv2d").click();
+  await app.box("stem").getByText("Conv2d", { exact: true }).click();
   const marked = app.source.locator(".marked-line").first();
   await expect(marked).toContainText("F.conv2d(");
   await app.button("TorchScript").click();
@@ -165,6 +165,7 @@ test("the keyboard reaches everything, with visible focus", async ({ app }) => {
   await expect(app.fact("Module")).toHaveText("stem");
   await keyboard.press("Shift+Tab");
   await expect(app.page.locator(":focus")).toHaveCSS("outline-style", "solid");
+  await keyboard.press("Tab");
   await keyboard.press("x");
   await expect(app.button("Exact")).toHaveAttribute("aria-pressed", "true");
   await keyboard.press("t");
@@ -204,7 +205,7 @@ test.describe("on a phone", () => {
     await app.expectState("drawn");
     await expect(app.page.locator(".jitscope")).toHaveAttribute("data-theme", "dark");
     await expect(app.inspector).toHaveCount(0);
-    await app.box("stem").getByText("Conv2d").tap();
+    await app.box("stem").getByText("Conv2d", { exact: true }).tap();
     await expect(app.fact("Module")).toHaveText("stem");
     await app.button("Modules").tap();
     await expect(app.inspector).toHaveCount(0);

@@ -102,6 +102,9 @@ test("a pickle that would run code is flagged first", async ({ app }) => {
   await app.open(viewerFile("runs_code.pkl"));
   await expect(app.inspector.getByRole("heading", { level: 3 }).first()).toHaveText("Safety");
   await expect(app.inspector.getByRole("alert")).toContainText("builtins.eval");
+  await app.button("Close the inspector").click();
+  await app.button(/^Runs code in PyTorch/).click();
+  await expect(app.inspector).toContainText("jitscope ran none of it");
 });
 
 test("names from a file stay text", async ({ app }) => {
@@ -139,7 +142,7 @@ test("an address opens a model, and its link restores the view", async ({ app, f
     await app.button("Fetch").click();
     await app.expectState("drawn");
     await app.pick("Layer.forward");
-    await app.inspector.getByRole("textbox").fill("float32[5,16,24]");
+    await app.inspector.getByRole("combobox").fill("float32[5,16,24]");
     await app.button("Apply").click();
     await expect(app.graph).toContainText("5×16×24");
     await app.button("Close all groups").click();

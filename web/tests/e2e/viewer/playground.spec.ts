@@ -45,6 +45,9 @@ test("a link restores the text, and one of version 1 still opens", async ({ app 
   await app.page.goto(link);
   await expect(editor).toContainText("x.erf()  # é");
   await expect(app.boxes("aten::erf")).toHaveCount(1);
+  await app.button(/back to the start/).click();
+  await app.page.goBack();
+  await expect(editor).toContainText("x.erf()");
 });
 
 const IN_CPYTHON = `
