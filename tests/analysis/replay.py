@@ -67,6 +67,8 @@ class Replay:
     def __init__(self, module=None):
         self.module = module
         self.values = {}
+        self.as_made = {}
+        """A formula reads a wire as it was when it was made, whatever is done to it in place later."""
         self.claims = 0
 
     def run(self, graph, args):
@@ -81,6 +83,7 @@ class Replay:
                 self.bind(item, part)
         elif isinstance(operand, Wire):
             self.values[operand] = value
+            self.as_made[operand] = snapshot(value)
             claim = operand.tensor
             if claim is not None and isinstance(value, torch.Tensor):
                 self.claims += claim.shape is not None
@@ -110,7 +113,9 @@ class Replay:
         if isinstance(operand, Expression):
             if operand.kind == "prim::If":
                 return self.value(operand.operands[1 if self.value(operand.operands[0]) else 2])
-            return self.apply(operand.kind, operand.node, [self.value(item) for item in operand.operands])
+            frozen = {} if operand.kind in ("prim::TupleIndex", "aten::__is__", "aten::__isnot__") else self.as_made
+            args = [frozen[item] if item in frozen else self.value(item) for item in operand.operands]
+            return self.apply(operand.kind, operand.node, args)
         items = [self.value(item) for item in operand.items]
         if operand.kind in ("list", "tuple"):
             return items if operand.kind == "list" else tuple(items)
@@ -193,6 +198,12 @@ def real(value):
     if isinstance(value, Device):
         return torch.device(str(value))
     return None if value is UNSET else value.value if isinstance(value, EnumValue) else value
+
+
+def snapshot(value):
+    if isinstance(value, torch.Tensor):
+        return value.clone() if value.numel() <= 64 else value.detach()
+    return copy.copy(value) if isinstance(value, list | dict) else value
 
 
 def dtype_numbered(number):

@@ -6,6 +6,7 @@ import jitscope
 import pytest
 from jitscope.analysis.simplify import simplify
 from programs import ALIASED_CONTAINERS, SOURCE
+from random_programs import program
 
 torch = pytest.importorskip("torch")
 replay = pytest.importorskip("replay")
@@ -15,10 +16,10 @@ UNIT = jitscope.compile(SOURCE + ALIASED_CONTAINERS)
 NAMES = [name for name in UNIT.functions if "." not in name]
 
 
-def original(name):
+def original(name, source=SOURCE + ALIASED_CONTAINERS):
     """The programs are plain Python too."""
     scope = {}
-    exec("import torch\nfrom torch import Tensor\nfrom typing import *\n" + SOURCE + ALIASED_CONTAINERS, scope)
+    exec("import torch\nfrom torch import Tensor\nfrom typing import *\n" + source, scope)
     return scope[name]
 
 
@@ -49,6 +50,22 @@ def test_models(name, shape, has_inputs):
     path, x = FIXTURES / f"{name}.pt", torch.rand(shape)
     graph = simplify(jitscope.load(path), None, [replay.describe(x)] if has_inputs else [])
     replay.assert_same(replay.Replay(torch.jit.load(path)).run(graph, [x]), torch.jit.load(path)(x))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_programs(seed):
+    # A list written out in place has no identity, so a replay cannot follow two names for one. Shapes still must hold.
+    aliases_lists = seed % 2 == 1
+    source = program(seed, aliases_lists=aliases_lists)
+    torch.manual_seed(seed)
+    x = torch.randn(2, 3)
+    expected = original("f", source)(x.clone(), 3)
+    for n in ("3", "?"):
+        graph = simplify(jitscope.compile(source), "f", ["float32[2,3]", n])
+        claims = [*graph.output_tensors[:3], *graph.output_tensors[-2:]]
+        assert all(map(replay.fits, claims, [*expected[:3], expected[5], expected[7]]))
+        if not aliases_lists:
+            replay.assert_same(replay.Replay().run(graph, [x.clone(), 3]), expected)
 
 
 def test_one_graph_serves_every_later_state():

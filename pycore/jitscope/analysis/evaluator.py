@@ -117,6 +117,8 @@ class Evaluator(Heap):
                     kind = node.kind
                     if kind == "prim::Constant" and type(value := node.attributes.get("value")) in CONSTANT_TYPES:
                         env[node.outputs[0]] = value
+                    elif node.is_unknown:
+                        default(self, node, env)
                     else:
                         handlers.get(kind, default)(self, node, env)
         finally:

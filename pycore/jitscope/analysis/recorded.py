@@ -46,7 +46,7 @@ class Recording:
                 for call in stack[shared:]:
                     starts.append(index)
                     self._start(ev, node, call.key, call.path)
-                ev.handlers.get(node.kind, ev.default)(ev, node, env)
+                (ev.default if node.is_unknown else ev.handlers.get(node.kind, ev.default))(ev, node, env)
                 for output in node.outputs:
                     self.annotate(env[output], output)
         finally:

@@ -1,0 +1,1 @@
+"""Partial evaluation of a model: what it computes, with what shapes and at what cost."""
