@@ -17,11 +17,12 @@ from scrub import scrub  # noqa: E402
 
 def main() -> None:
     torch.manual_seed(0)
-    for name, module in [
-        ("cnn", models.ConvNet()),
-        ("transformer", models.Transformer()),
-        ("decoder", models.Decoder()),
-    ]:
+    examples: dict[str, torch.nn.Module] = {
+        "cnn": models.ConvNet(),
+        "transformer": models.Transformer(),
+        "decoder": models.Decoder(),
+    }
+    for name, module in examples.items():
         path = ROOT / "web" / "src" / "examples" / f"{name}.pt"
         torch.jit.script(module.eval()).save(path)
         scrub(path)

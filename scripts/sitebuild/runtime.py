@@ -23,7 +23,7 @@ UNUSED_MODULES = frozenset(
     multiprocessing netrc optparse pdb plistlib poplib profile pstats pyclbr pydoc pydoc_data rlcompleter sched shelve
     smtplib socketserver sqlite3 symtable tabnanny this timeit tomllib trace tracemalloc turtle unittest uuid wave
     wsgiref xml xmlrpc zipapp zoneinfo
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Callable
 
 from jitscope.diagnostics import CompileError, did_you_mean
 from jitscope.frontend.builder import Builder
@@ -25,7 +26,7 @@ _PLAIN: dict[str, Type] = {
     **{type_.text: type_ for type_ in (t.ANY_LIST, t.ANY_TUPLE, t.STORAGE, t.QSCHEME)},
     "Size": t.INT_LIST,
 }
-_WRAPPERS = {
+_WRAPPERS: dict[str, Callable[[Type], Type]] = {
     "List": t.list_of,
     "list": t.list_of,
     "Optional": t.optional_of,

@@ -49,7 +49,7 @@ def annotated_assignment(b: Builder, node: ast.AnnAssign) -> None:
         set_variable(b, target.id, value, b.span(target), None if is_packed and type_ is t.TENSOR else type_)
     elif isinstance(target, ast.Attribute):
         item, owner = b.value(node.value, type_), b.value(target.value)
-        set_attribute(b, owner, target.attr, item, b.span(target), type_)
+        set_attribute(b, owner, target.attr, item, b.span(target))
     else:
         assign(b, target, b.value(node.value, type_))
 

@@ -165,9 +165,7 @@ def has_attribute(owner: Sugared, name: str, span: Span) -> bool:
     return name in members.attributes or name in members.methods or name in members.constants
 
 
-def set_attribute(
-    b: Builder, owner: Value, name: str, value: Value, span: Span, annotation: Type | None = None
-) -> None:
+def set_attribute(b: Builder, owner: Value, name: str, value: Value, span: Span) -> None:
     class_ = owner.type
     if not isinstance(class_, ClassType) or class_.kind != "Class":
         raise CompileError(f"an attribute of {class_.annotation} cannot be set", span)
@@ -179,11 +177,12 @@ def set_attribute(
         call_method(b, owner, setter.name, Arguments([value]), span)
         return
     if name not in members.attributes and not class_.is_native:
-        _declare(b, class_, name, annotation or value.type, span)
+        _declare(b, class_, name, value.type, span)
     wanted = members.attributes.get(name, value.type)
     value = convert(b, value, wanted, span)
     if not is_subtype(value.type, wanted):
-        raise CompileError(f"the attribute '{name}' is {wanted.annotation}, not {value.type.annotation}", span)
+        hint = ". Start it as torch.jit.annotate(Optional[...], None)." if wanted is t.NONE else ""
+        raise CompileError(f"the attribute '{name}' is {wanted.annotation}, not {value.type.annotation}{hint}", span)
     b.node("prim::SetAttr", [owner, value], span).attributes["name"] = name
 
 

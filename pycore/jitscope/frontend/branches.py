@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from jitscope.diagnostics import CompileError, Span
 from jitscope.frontend.builder import Builder
-from jitscope.frontend.scopes import Reference, Scope, stored_type
+from jitscope.frontend.scopes import Scope, stored
 from jitscope.frontend.variables import set_variable
 from jitscope.ir import types as t
 from jitscope.ir.graph import Block, Node, Value
 from jitscope.ir.subtyping import join, unify
 from jitscope.ir.types import Type
-from jitscope.passes.type_identity import LIKE
 
 Refinements = dict[str, Type]
 
@@ -59,6 +58,7 @@ def choose_value(
     if type_ is None:
         raise CompileError(f"one side is {first.type.annotation} and the other {second.type.annotation}", span)
     result = node.add_output(type_)
+    b.identities.merge(result, first, second)
     if not b.in_loop_condition:
         for name in sorted({*scopes[0].values_set(), *scopes[1].values_set()}):
             _pass_on(b, node, scopes, name)
@@ -90,18 +90,21 @@ def _share_known_type(b: Builder, first: Value, second: Value) -> None:
             b.settle(value, other.type)
 
 
-def _add_output(b: Builder, node: Node, name: str, values: list[Value], type_: Type) -> None:
+def _add_output(b: Builder, node: Node, name: str, values: list[Value], like: Value) -> None:
     for block, value in zip(node.blocks, values, strict=True):
         block.outputs.append(value)
-    output = node.add_output(join([stored_type(value) for value in values]), values[0].name or values[1].name)
-    b.scope.variables[name] = output if output.type is type_ else Reference(type_, output, output.type)
+    first, second = [stored(value) for value in values]
+    output = node.add_output(join([first.type, second.type]), first.name or second.name)
+    b.identities.merge(output, first, second)
+    is_plain = output.type is like.type and not like.type.args
+    b.scope.variables[name] = output if is_plain else b.reference(like, output, output)
 
 
 def _pass_on(b: Builder, node: Node, scopes: list[Scope], name: str) -> None:
     """Carry a variable's new value out of the branches, with the type that it had before them."""
     before, first, second = b.scope.value(name), scopes[0].value(name), scopes[1].value(name)
     if before is not None and first is not None and second is not None:
-        _add_output(b, node, name, [first, second], before.type)
+        _add_output(b, node, name, [first, second], before)
 
 
 def _merge(b: Builder, node: Node, scopes: list[Scope], name: str, span: Span) -> None:
@@ -110,9 +113,9 @@ def _merge(b: Builder, node: Node, scopes: list[Scope], name: str, span: Span) -
         other = found[1 - index]
         if scope.exits and other is not None:
             stand_in = Node("prim::Uninitialized", [])
-            stand_in.attributes[LIKE] = other
             scope.block.nodes.append(stand_in)
             found[index] = stand_in.add_output(other.type)
+            b.identities.share(stand_in.outputs[0], other)
     first, second = found
     if first is None or second is None:
         side = "true" if first is None else "false"
@@ -130,5 +133,7 @@ def _merge(b: Builder, node: Node, scopes: list[Scope], name: str, span: Span) -
             raise error
         b.scope.errors[name] = error
         return
-    _add_output(b, node, name, [first, second], type_)
+    like = Value(type_)
+    b.identities.merge(like, first, second)
+    _add_output(b, node, name, [first, second], like)
     b.scope.assigned.add(name)

@@ -18,6 +18,7 @@ from jitscope.ir.values import type_of
 MAX_STEPS = 3_000_000
 """Expressions compiled for one function. Unrolled loops and repeated operands multiply what the text holds."""
 
+_INERT = frozenset("prim::Constant prim::GetAttr prim::ListConstruct prim::TupleConstruct prim::TupleIndex".split())
 _new_tuple: Callable[..., Any] = tuple.__new__
 
 
@@ -50,7 +51,14 @@ class Result:
     def __init__(self, declared: Type | None) -> None:
         self.declared = declared
         self.type = declared
-        self.last: Value | None = None
+        self.like = None if declared is None else Value(declared)
+        """The value whose type object the result has."""
+
+
+def _is_inert(node: Node) -> bool:
+    if node.schema is not None:
+        return not (node.schema.has_effects or node.schema.is_mutating)
+    return node.kind in _INERT
 
 
 class Builder:
@@ -59,6 +67,7 @@ class Builder:
         self.source = source
         self.graph = Graph()
         self.scope = Scope(None, self.graph)
+        self.identities = self.scope.identities
         self.nodes = self.graph.nodes
         self.loop: Loop | None = None
         self.result = Result(None)
@@ -71,6 +80,7 @@ class Builder:
         """The values of bare `[]` literals."""
         self._expressions, self._statements, self._unsupported = dispatch
         self._numbers: dict[object, Node] = {}
+        self._rehearsed: dict[ast.expr, Sugared] = {}
         self._steps = 0
 
     def span(self, node: ast.expr | ast.stmt | ast.arg) -> Span:
@@ -81,6 +91,8 @@ class Builder:
         return CompileError(message, self.span(node))
 
     def sugared(self, node: ast.expr, hint: Type | None = None) -> Sugared:
+        if self._rehearsed and node in self._rehearsed:
+            return self._rehearsed.pop(node)
         handler = self._expressions.get(type(node))
         if handler is None:
             raise self._unsupported(self, node)
@@ -88,6 +100,18 @@ class Builder:
         if self._steps > MAX_STEPS:
             raise self.error(f"the function expands to more than {MAX_STEPS:,} expressions", node)
         return handler(self, node, hint)
+
+    def rehearse(self, node: ast.expr) -> Sugared:
+        """Compile an expression that is about to be compiled again.
+
+        In a few places PyTorch does so once just to see what it is, so a call inside is made twice. If it
+        leaves nothing that could survive, the second time is spared, or nesting would double the work.
+        """
+        start = len(self.nodes)
+        result = self.sugared(node)
+        if all([_is_inert(made) for made in self.nodes[start:]]):
+            self._rehearsed[node] = result
+        return result
 
     def value(self, node: ast.expr, hint: Type | None = None) -> Value:
         result = self.sugared(node, hint)
@@ -140,7 +164,7 @@ class Builder:
 
     def number(self, value: int | float | complex, span: Span) -> Value:
         """A number in the text. As in PyTorch these stand at the top of the graph, so a closure captures them."""
-        key = value if isinstance(value, int) else repr(value)
+        key = value if type(value) is int else repr(value)
         node = self._numbers.get(key)
         if node is None:
             node = self._numbers[key] = constant(value, type_of(value), span)
@@ -162,10 +186,16 @@ class Builder:
         node = self.node("prim::TupleUnpack", [value], span)
         return [node.add_output(type_) for type_ in value.type.args]
 
+    def reference(self, like: Value, target: Value, stored: Value) -> Value:
+        """`target` as read from a variable whose type is that of `like`."""
+        reference = Reference(like.type, target, stored)
+        self.identities.share(reference, like)
+        return reference
+
     def settle(self, value: Value, type_: Type) -> None:
         """Give a value of unknown type the type that its use calls for."""
         while isinstance(value, Reference):
-            value.type = value.stored = type_
+            value.type = type_
             value = value.target
         if value.type is t.UNKNOWN:
             value.type = type_
@@ -181,6 +211,4 @@ class Builder:
                     break
             for block in node.blocks:
                 block.outputs = [resolve(value) for value in block.outputs]
-            if node.kind == "prim::Uninitialized" and node.attributes:
-                node.attributes = {name: resolve(value) for name, value in node.attributes.items()}
         return graph

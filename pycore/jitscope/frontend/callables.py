@@ -172,8 +172,9 @@ def cast_to(b: Builder, type_: Type, arguments: Arguments, span: Span) -> Value:
     if len(arguments.positional) == 1 and not arguments.named:
         value = arguments.positional[0]
         if value.type is type_:
-            if b.nodes and b.nodes[-1].blocks:
-                b.constant(0)  # PyTorch leaves this behind, and it keeps an `if` on the value from fusing with the last.
+            if not b.nodes or b.nodes[-1].blocks:
+                # PyTorch leaves this constant behind. Only in these places does it change what later passes do.
+                b.constant(0)
             return value
         if type_ is t.BOOL and value.type.kind in ("List", "Dict", "str"):
             return operator(b, "aten::gt", span, operator(b, "aten::len", span, value), b.constant(0))

@@ -34,8 +34,7 @@ def condition(b: Builder, node: ast.expr) -> Condition:
         case ast.Compare(ops=[_, _, *_]):
             return condition(b, _as_conjunction(node))
         case ast.Call():
-            # PyTorch compiles the callee here and again for the call, so a call inside it is made twice.
-            callee = b.sugared(node.func)
+            callee = b.rehearse(node.func)
             if isinstance(callee, Form) and callee.name in ("isinstance", "hasattr"):
                 return type_test(b, node, callee.name)
     value = truth(b, b.value(node), b.span(node))

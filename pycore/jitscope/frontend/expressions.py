@@ -84,6 +84,8 @@ def _apply(b: Builder, symbol: ast.AST, left: Value, right: Value, node: ast.exp
 
 
 def binary(b: Builder, node: ast.BinOp, hint: Type | None) -> Value:
+    if isinstance(node.op, ast.Mod):
+        b.rehearse(node.left)
     left, right, span = b.value(node.left), b.value(node.right), b.span(node)
     if isinstance(node.op, ast.Mod) and left.type is t.STR:
         return operator(b, "aten::percentFormat", span, left, right)

@@ -120,8 +120,16 @@ def _enumerate(b: Builder, node: ast.Call, hint: Type | None) -> Sugared:
 
 
 def _slice(b: Builder, node: ast.Call, hint: Type | None) -> Sugared:
-    values: list[Value | None] = [*values_of(b, _operands(b, node, 1, 2, 3)), None]
-    return SliceObject(Bounds(None, values[0], None) if len(values) == 2 else Bounds(*values[:3]))
+    given = values_of(b, _operands(b, node, 1, 2, 3))
+    bounds: list[Value | None] = [None, *given, None] if len(given) == 1 else [*given, None][:3]
+    return SliceObject(
+        Bounds(
+            *[
+                b.constant(default, b.span(node)) if bound is None or bound.type is t.NONE else bound
+                for bound, default in zip(bounds, (0, UNBOUNDED, 1), strict=True)
+            ]
+        )
+    )
 
 
 def _print(b: Builder, arguments: Arguments, span: Span) -> Value:

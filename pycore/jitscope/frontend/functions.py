@@ -167,7 +167,7 @@ class ScriptFunction(Function):
         self.prepare(b)
         result = function_body(b, node, declared)
         graph = b.finish()
-        run_pipeline(graph)
+        run_pipeline(graph, b.identities)
         self._schema = self._schema or Schema(self.name, arguments, [Argument("", result)])
         return graph
 

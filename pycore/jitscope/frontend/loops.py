@@ -9,11 +9,11 @@ from jitscope.diagnostics import CompileError, Span
 from jitscope.frontend.builder import Builder, Jump, Loop
 from jitscope.frontend.conditions import truth
 from jitscope.frontend.iterables import Iterable, iterate
-from jitscope.frontend.scopes import Reference, Scope, stored_type
+from jitscope.frontend.scopes import Scope, stored
 from jitscope.frontend.sugar import Sugared
 from jitscope.frontend.variables import assign
 from jitscope.ir import types as t
-from jitscope.ir.graph import Block, Node, Value, constant
+from jitscope.ir.graph import Block, Node, Value
 from jitscope.ir.subtyping import join
 from jitscope.passes.loops import UNBOUNDED
 
@@ -82,9 +82,8 @@ def _loop(b: Builder, count: Value, test: Test, body: Callable[[Value], None], s
     def go_round(variables: dict[str, Sugared], is_break: bool) -> tuple[list[Node], list[Value]]:
         values = {name: v if isinstance(v := variables.get(name), Value) else at_start[name] for name in before}
         if is_break:
-            stop = constant(False, t.BOOL, span)
-            return [stop], [stop.outputs[0], *values.values()]
-        nodes, again = test({name: Reference(before[name].type, v, stored_type(v)) for name, v in values.items()})
+            return [], [b.number(False, span), *values.values()]
+        nodes, again = test({name: b.reference(before[name], v, stored(v)) for name, v in values.items()})
         return nodes, [again, *values.values()]
 
     for jump in reversed(loop.jumps):
@@ -92,16 +91,17 @@ def _loop(b: Builder, count: Value, test: Test, body: Callable[[Value], None], s
     nodes, block.outputs = go_round(scope.variables, False)
     block.nodes += nodes
     for (name, value), output in zip(before.items(), node.outputs, strict=True):
-        b.scope.variables[name] = output if output.type is value.type else Reference(value.type, output, output.type)
+        b.scope.variables[name] = b.reference(value, output, output)
 
 
 def _carry(loop: Node, scope: Scope, name: str, before: Value) -> Value:
     after = scope.variables[name]
     assert isinstance(after, Value) and scope.entries is not None
-    type_ = join([stored_type(before), stored_type(after)])
+    type_ = join([stored(before).type, stored(after).type])
     loop.inputs.append(before)
-    loop.add_output(type_, name)
     carried = scope.block.add_input(type_, name)
+    for value in (carried, loop.add_output(type_, name)):
+        scope.identities.merge(value, stored(before), stored(after))
     if name in scope.entries:
         scope.entries[name].target = carried
     return carried
@@ -120,5 +120,4 @@ def jump_statement(b: Builder, node: ast.Break | ast.Continue) -> None:
     position = len(b.nodes)
     jump = b.node("prim::LoopContinuation", [], b.span(node))
     b.loop.jumps.append(Jump(jump, b.scope.block, position, variables, word == "break"))
-    b.scope.exits = True
     b.exit_count += 1

@@ -17,7 +17,10 @@ _SCALAR_FIRST = {name: f"b {symbol} a" for name, symbol in _MIRRORED.items()} | 
     "sub": "torch.neg(b) + a",
     "div": "torch.reciprocal(b) * a",
 }
-_OPTIONS = "dtype: Optional[int]=None, layout: Optional[int]=None, device: Optional[Device]=None, pin_memory: Optional[bool]=None"
+_OPTIONS = (
+    "dtype: Optional[int]=None, layout: Optional[int]=None, "
+    "device: Optional[Device]=None, pin_memory: Optional[bool]=None"
+)
 _PASS_OPTIONS = "dtype=dtype, layout=layout, device=device, pin_memory=pin_memory"
 
 _OPERATORS: dict[str, list[str]] = {
@@ -124,7 +127,8 @@ def upgrader(schema: Schema, version: int) -> Schema | None:
     `gelu` gained an argument after version 9, but its default keeps the old meaning, so it needs no entry.
     """
     last_version, texts = _UPGRADERS.get(schema.name, (-1, {}))
-    return _define(schema.name, texts[schema.overload]) if version <= last_version and schema.overload in texts else None
+    is_outdated = version <= last_version and schema.overload in texts
+    return _define(schema.name, texts[schema.overload]) if is_outdated else None
 
 
 @cache

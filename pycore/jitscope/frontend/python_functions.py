@@ -41,7 +41,11 @@ class PythonFunction(ScriptFunction):
             node = next(path[-1][1], None)
             if node is None:
                 path.pop()[0]._has_sound_callees = True
-            elif node.kind != "prim::Constant" and isinstance(callee := node.callee, PythonFunction) and not callee._has_sound_callees:
+            elif (
+                node.kind != "prim::Constant"
+                and isinstance(callee := node.callee, PythonFunction)
+                and not callee._has_sound_callees
+            ):
                 if any([callee is caller for caller, _ in path]):
                     raise CompileError(f"'{callee.name}' calls itself, and TorchScript has no recursion", node.span)
                 if len(path) > MAX_NESTING:

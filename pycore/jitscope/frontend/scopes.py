@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from jitscope.diagnostics import CompileError
 from jitscope.ir.graph import Block, Value
 from jitscope.ir.types import Type
+from jitscope.passes.type_identity import TypeIdentities
 
 if TYPE_CHECKING:
     from jitscope.frontend.sugar import Sugared
@@ -16,20 +17,20 @@ class Reference(Value):
     """A value as read from a variable. The finished graph has `target` in its place.
 
     It differs from the value in three ways. Its `type` is the variable's, which an annotation may have made
-    wider than `stored`, the type of what was assigned. It hides that the value is a constant. And inside a
+    wider than that of `stored`, what was assigned. It hides that the value is a constant. And inside a
     loop its target is not final until the loop's end shows whether the variable is carried.
     """
 
     __slots__ = ("stored", "target")
 
-    def __init__(self, type_: Type, target: Value, stored: Type) -> None:
+    def __init__(self, type_: Type, target: Value, stored: Value) -> None:
         super().__init__(type_, None, target.name)
         self.target = target
         self.stored = stored
 
 
-def stored_type(value: Value) -> Type:
-    return value.stored if isinstance(value, Reference) else value.type
+def stored(value: Value) -> Value:
+    return value.stored if isinstance(value, Reference) else value
 
 
 def resolve(value: Value) -> Value:
@@ -44,11 +45,12 @@ def resolve(value: Value) -> Value:
 class Scope:
     """The variables set in one block."""
 
-    __slots__ = ("assigned", "block", "entries", "errors", "exits", "parent", "variables")
+    __slots__ = ("assigned", "block", "entries", "errors", "exits", "identities", "parent", "variables")
 
     def __init__(self, parent: Scope | None, block: Block, *, is_loop: bool = False) -> None:
         self.parent = parent
         self.block = block
+        self.identities: TypeIdentities = TypeIdentities() if parent is None else parent.identities
         self.variables: dict[str, Sugared] = {}
         self.assigned: set[str] = set()
         """Those that a statement set, as against those that only come out of a loop or an expression."""
@@ -71,7 +73,9 @@ class Scope:
             if found is not None:
                 if loops and isinstance(found, Value):
                     for entries in reversed(loops):
-                        found = entries[name] = Reference(found.type, found, stored_type(found))
+                        entries[name] = Reference(found.type, found, stored(found))
+                        self.identities.share(entries[name], found)
+                        found = entries[name]
                 return found
             scope = scope.parent
         return None

@@ -11,14 +11,13 @@ from jitscope.frontend.callables import Raised
 from jitscope.frontend.conditions import condition
 from jitscope.frontend.forms import Closure
 from jitscope.frontend.invocation import convert, has_method, operator
-from jitscope.frontend.scopes import Reference, stored_type
+from jitscope.frontend.scopes import stored
 from jitscope.frontend.sugar import Arguments, Sugared
 from jitscope.frontend.variables import assign
 from jitscope.ir import types as t
 from jitscope.ir.graph import Block, Node, Value
 from jitscope.ir.subtyping import is_subtype, unify
 from jitscope.ir.types import ClassType, Type
-from jitscope.passes.type_identity import LIKE
 
 _NOTHING = t.tuple_of([])
 """What an operator without results gives."""
@@ -37,11 +36,11 @@ def function_body(b: Builder, node: ast.FunctionDef, declared: Type | None) -> T
         _return(b, b.constant(None), header)
     b.result, b.loop = outer
     # This stands for the result until the returns have been turned into data flow.
-    stand_in = b.node("prim::Uninitialized", [], None)
-    if declared is None and result.last is not None:
-        stand_in.attributes[LIKE] = result.last
-    b.scope.block.outputs.append(stand_in.add_output(result.type or t.NONE))
-    return result.type or t.NONE
+    stand_in = b.emit("prim::Uninitialized", [], result.type or t.NONE, None)
+    if result.like is not None:
+        b.identities.share(stand_in, result.like)
+    b.scope.block.outputs.append(stand_in)
+    return stand_in.type
 
 
 def nested_function(b: Builder, node: ast.FunctionDef) -> None:
@@ -57,6 +56,8 @@ def nested_function(b: Builder, node: ast.FunctionDef) -> None:
 
 def return_statement(b: Builder, node: ast.Return) -> None:
     value = b.constant(None) if node.value is None else b.value(node.value, b.result.declared)
+    if b.result.declared and b.result.like and isinstance(node.value, ast.ListComp | ast.DictComp):
+        b.identities.share(value, b.result.like)
     _return(b, value, b.span(node))
 
 
@@ -78,7 +79,8 @@ def _return(b: Builder, value: Value, span: Span) -> None:
         )
     if result.type is t.ANY and value.type is not t.ANY:
         value = b.cast(value, t.ANY, span)
-    result.last = value
+    if result.declared is None:
+        result.like = value
     b.node("prim::ReturnStmt", [value], span)
     b.scope.exits = True
     b.exit_count += 1
@@ -120,9 +122,11 @@ def expression_statement(b: Builder, node: ast.Expr) -> None:
     if isinstance(node.value, ast.Constant) and isinstance(node.value.value, str):
         return  # A docstring.
     result = b.sugared(node.value)
-    if isinstance(result, Value) and result.type is t.UNKNOWN and result.node is not None and result.node.is_unknown:
+    if not isinstance(result, Value) or result.node is None:
+        return
+    if result.type is t.UNKNOWN and result.node.is_unknown:
         result.node.outputs.clear()  # Saved code names every result that a node has.
-    elif isinstance(result, Value) and result.type is _NOTHING and b.nodes and b.nodes[-1] is result.node and result.node.kind == "prim::TupleConstruct":
+    elif result.type is _NOTHING and result.node.kind == "prim::TupleConstruct" and b.nodes[-1:] == [result.node]:
         b.nodes.pop()
 
 
@@ -163,5 +167,5 @@ def _with_body(b: Builder, body: list[ast.stmt], span: Span) -> Node:
         for name, value in scope.variables.items():
             if isinstance(value, Value) and value is not before.get(name):
                 node.blocks[0].outputs.append(value)
-                scope.variables[name] = Reference(value.type, node.add_output(stored_type(value)), stored_type(value))
+                scope.variables[name] = b.reference(value, node.add_output(stored(value).type), stored(value))
     return node

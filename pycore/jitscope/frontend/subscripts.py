@@ -40,13 +40,13 @@ def subscript(b: Builder, node: ast.Subscript, hint: Type | None) -> Sugared:
         return _index_tensor(b, owner, indices, span)
     if isinstance(indices[0], ast.Slice):
         return _slice(b, owner, _bounds(b, indices[0]), 0, span)
+    if owner.type is t.TENSOR:
+        b.rehearse(indices[0])
+        return _index_tensor(b, owner, indices, span)
     index = b.sugared(indices[0])
     if isinstance(index, SliceObject):
         return _slice(b, owner, index.bounds, 0, span)
-    index = b.as_value(index, span)
-    if owner.type is t.TENSOR:
-        return _index_tensor(b, owner, indices, span)
-    return get_item(b, owner, index, span, hint)
+    return get_item(b, owner, b.as_value(index, span), span, hint)
 
 
 def get_item(b: Builder, owner: Value, index: Value, span: Span, hint: Type | None = None) -> Value:
@@ -87,7 +87,7 @@ def _slice(b: Builder, owner: Value, bounds: Bounds, dim: int, span: Span) -> Va
     if owner.type.kind == "Tuple":
         if not all([part is None or (is_constant(part) and part.type in (t.INT, t.NONE)) for part in bounds]):
             raise CompileError("a tuple can only be sliced by constant ints", span)
-        start, stop, step = [part and constant_value(part) for part in bounds]
+        start, stop, step = [None if part is None else constant_value(part) for part in bounds]
         if step == 0:
             raise CompileError("a slice's step cannot be zero", span)
         positions = range(len(owner.type.args))[start:stop:step]
@@ -105,10 +105,8 @@ def _is_ellipsis(node: ast.expr) -> bool:
 def _one_index(b: Builder, node: ast.expr) -> Value | SliceObject | ast.Slice:
     if isinstance(node, ast.Slice):
         return node
-    # PyTorch compiles an index once to see what it is and again to use it, so a call in it is made twice.
-    probe = b.sugared(node)
-    if isinstance(probe, SliceObject):
-        return probe
+    if isinstance(b.rehearse(node), SliceObject) and isinstance(found := b.sugared(node), SliceObject):
+        return found
     index = b.value(node)
     if index.type is t.UNKNOWN:
         b.settle(index, t.TENSOR)
@@ -174,7 +172,7 @@ def set_item(b: Builder, node: ast.Subscript, value: Value) -> None:
     owner, span = b.value(node.value), b.span(node)
     if owner.type is t.TENSOR:
         view, gathered = narrow(b, owner, indices_of(node), span)
-        if value.type in (*t.NUMBERS, t.NUMBER):
+        if value.type in (*t.NUMBERS, t.NUMBER, t.BOOL):
             like = {"dtype": operator(b, "prim::dtype", span, view), "device": operator(b, "prim::device", span, view)}
             value = call_operator(b, "aten::tensor", Arguments([value], like), span)
         if gathered:

@@ -45,7 +45,7 @@ def set_variable(b: Builder, name: str, sugared: Sugared, span: Span, annotation
         or (value.node.kind in _HIDDEN_BY_VARIABLES if value.node else isinstance(value, Reference))
         or value in b.empty_lists
     ):
-        value = Reference(annotation or value.type, value, value.type)
+        value = b.reference(value if annotation is None else Value(annotation), value, value)
     scope.variables[name] = value
     scope.assigned.add(name)
 

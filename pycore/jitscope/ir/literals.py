@@ -33,7 +33,7 @@ def _escape(match: re.Match[str]) -> str:
 def spell_float(number: float) -> str:
     if abs(number) < 1e10 and number == int(number):
         return f"{number:.0f}."
-    return f"{number:.17g}"
+    return "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else f"{number:.17g}"
 
 
 def spell(value: object, type_: Type | None = None) -> str:

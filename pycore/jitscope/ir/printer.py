@@ -39,7 +39,8 @@ class _Printer:
         self._subgraphs: list[tuple[str, Graph]] = []
 
     def graph(self, graph: Graph, prefix: str) -> None:
-        self._subgraphs = subgraphs = []
+        self._subgraphs = []
+        subgraphs = self._subgraphs
         self._taken = {}
         inputs = ",\n      ".join([self._declare(value) for value in graph.inputs])
         self.text += f"{prefix}graph({inputs}):".split("\n")

@@ -87,6 +87,8 @@ def union_of(types: Iterable[Type]) -> Type:
     present = [part for part in parts if part is not t.NONE]
     if len(parts) == 1:
         return parts[0]
+    if tuple(parts) == t.NUMBERS:
+        return t.NUMBER
     if len(present) == len(parts) or (len(present) > 1 and tuple(present) != t.NUMBERS):
         return t.exact_union(parts)
     return t.optional_of(present[0] if len(present) == 1 else t.NUMBER)

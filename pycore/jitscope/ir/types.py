@@ -202,7 +202,9 @@ def _spell(kind: str, args: tuple[Type, ...]) -> str:
     if kind in _OPEN_PATTERNS:
         return _OPEN_PATTERNS[kind].format(", ".join([arg.text for arg in args]))
     if kind == "Union" and all([number in args for number in NUMBERS]):
-        args = (*[arg for arg in args if arg not in NUMBERS], NUMBER)
+        # The numbers read as one Scalar at the end. PyTorch keeps the comma that followed them.
+        parts = [f"{', ' * bool(place)}{arg.inner_text}" for place, arg in enumerate(args) if arg not in NUMBERS]
+        return f"Union({''.join(parts)}, Scalar)"
     return f"{kind}({', '.join([arg.inner_text for arg in args])})"
 
 

@@ -10,6 +10,9 @@ from typing import Any
 
 Rule = Callable[..., Any]
 
+_INVALID = -math.nan
+"""What a processor gives for 0/0 has its sign set, and PyTorch prints that."""
+
 
 def wrap(number: int) -> int:
     return (number + (1 << 63)) % (1 << 64) - (1 << 63)
@@ -18,7 +21,7 @@ def wrap(number: int) -> int:
 def _divide(a: Any, b: Any) -> Any:
     if isinstance(a, complex) or b != 0:
         return a / b
-    return math.nan if a == 0 or a != a else math.copysign(math.inf, a) * math.copysign(1, b)
+    return a if a != a else _INVALID if a == 0 else math.copysign(math.inf, a) * math.copysign(1, b)
 
 
 def _floor_divide(a: Any, b: Any) -> Any:
@@ -29,7 +32,7 @@ def _floor_divide(a: Any, b: Any) -> Any:
 
 
 def _fmod(a: float, b: float) -> float:
-    return math.nan if b == 0 or math.isinf(a) else math.fmod(a, b)
+    return _INVALID if b == 0 or math.isinf(a) else math.fmod(a, b)
 
 
 def _remainder(a: Any, b: Any) -> Any:
@@ -44,7 +47,7 @@ def _power(a: Any, b: Any) -> Any:
     try:
         return math.pow(a, b)
     except ValueError:
-        return math.nan
+        return _INVALID
     except OverflowError:
         return -math.inf if a < 0 and b % 2 else math.inf
 
@@ -56,7 +59,7 @@ def _real(name: str, poles: dict[float, float] | None = None) -> Rule:
         try:
             return getattr(math, name)(x)
         except ValueError:
-            return (poles or {}).get(x, math.nan)
+            return (poles or {}).get(x, math.nan if name in ("asin", "acos", "log10") else _INVALID)
         except OverflowError:
             return -math.inf if name == "sinh" and x < 0 else math.inf
 

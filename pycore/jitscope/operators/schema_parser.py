@@ -124,8 +124,6 @@ class _Parser:
             elif self._accept("["):
                 argument.size = None if self._pending[-1] == "]" else min(int(self._pending.pop()), 64)
                 self._pending.pop()
-                # The marks so far were those of the items. A write to them still counts as a write.
-                argument.aliases = ()
                 type_ = t.list_of(type_)
             elif self._accept("("):
                 marks = list(iter(self._pending.pop, ")"))

@@ -36,7 +36,8 @@ def _lookup(name: str) -> tuple[list[Schema], list[Schema]]:
     found = _parsed.get(name)
     if found is not None:
         return found
-    found = current, old = [], []
+    current: list[Schema] = []
+    old: list[Schema] = []
     table, key = _table(), f"\n{name}\t".encode(errors="replace")
     start = table.find(key)
     while start >= 0 and table.startswith(key, start):
@@ -47,8 +48,8 @@ def _lookup(name: str) -> tuple[list[Schema], list[Schema]]:
         (old if "o" in flags else current).append(schema)
         start = end
     if current or old:
-        _parsed[name] = found
-    return found
+        _parsed[name] = current, old
+    return current, old
 
 
 def overloads(name: str) -> list[Schema]:

@@ -29,6 +29,10 @@ def written_values(node: Node) -> list[Value]:
     return [value for value, formal in zip(node.inputs, node.schema.arguments, strict=False) if formal.is_written]
 
 
+def _has_memory(value: Value) -> bool:
+    return is_mutable(value.type) and not (value.node is not None and value.node.kind == "prim::Uninitialized")
+
+
 class Aliases:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
@@ -51,7 +55,7 @@ class Aliases:
             self._escaped |= self.places(value)
 
     def _point(self, value: Value, sources: list[Value]) -> None:
-        places = frozenset([place for source in sources if is_mutable(source.type) for place in self.places(source)])
+        places = frozenset([place for source in sources if _has_memory(source) for place in self.places(source)])
         # Sets would grow with every branch. One escaped place stands for all, as any write to it is kept.
         escaped = places & self._escaped
         self._places[value] = places - escaped | frozenset(list(escaped)[:1])

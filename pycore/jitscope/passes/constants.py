@@ -78,6 +78,8 @@ class _Folder:
         schema = node.schema
         if node.kind not in _STRUCTURAL and (schema is None or schema.has_effects or schema.is_vararg):
             return
+        if node.kind == "aten::device" and len(node.inputs) == 2:
+            return  # PyTorch cannot run this overload at compile time.
         if any([is_mutable(value.type) for value in node.inputs + node.outputs]):
             return
         try:

@@ -19,13 +19,12 @@ _CONTINUE, _RETURN, _RAISE = "prim::LoopContinuation", "prim::ReturnStmt", "prim
 _LEAVING = frozenset([_CONTINUE, _RETURN, _RAISE])
 
 
-def remove_exits(graph: Graph) -> None:
+def remove_exits(graph: Graph, identities: TypeIdentities) -> None:
     exits = [node for node in graph.walk() if node.kind in _LEAVING]
     if len(exits) == 1 and exits[0].kind == _RETURN and exits == graph.nodes[-2:-1]:
         graph.outputs = exits[0].inputs
         del graph.nodes[-2:]  # The return, and the stand-in for the result.
         return
-    identities = TypeIdentities(graph)
     for kind in (_CONTINUE, _RETURN):
         _Remover(kind, identities).run(graph)
 
@@ -82,7 +81,7 @@ class _Remover:
         if exit_.flag is self._always:
             block.outputs = list(exit_.values)
         elif exit_.flag not in (self._never, self._raises):
-            block.outputs = _select(block, exit_.flag, exit_.values, block.outputs)
+            block.outputs = self._select(block, exit_.flag, exit_.values, block.outputs)
         return _Exit(self._never, [])
 
     def _node(self, node: Node) -> _Exit:
@@ -116,6 +115,8 @@ class _Remover:
         stayed.nodes, stayed.outputs = rest, block.outputs
         block.nodes.append(node)
         block.outputs = [node.add_output(value.type, value.name) for value in stayed.outputs]
+        for output, value in zip(block.outputs, stayed.outputs, strict=True):
+            self._identities.share(output, value)
         return self._if(node)
 
     def _if(self, node: Node) -> _Exit:
@@ -127,15 +128,15 @@ class _Remover:
             then = _Exit(then.flag, [self._stand_in(value) for value in else_.values])
         elif else_.flag in (self._never, self._raises):
             else_ = _Exit(else_.flag, [self._stand_in(value) for value in then.values])
-        flag = self._always if flags == {self._always} else _add_outputs(node, [then.flag], [else_.flag])[0]
-        return _Exit(flag, _add_outputs(node, then.values, else_.values))
+        flag = self._always if flags == {self._always} else self._add_outputs(node, [then.flag], [else_.flag])[0]
+        return _Exit(flag, self._add_outputs(node, then.values, else_.values))
 
     def _loop(self, node: Node) -> _Exit:
         body = node.blocks[0]
         exit_ = self._block(body, is_target=self._kind == _CONTINUE)
         if exit_.flag in (self._never, self._raises):
             return _Exit(self._never, [])  # A body that always raises may still never run.
-        body.outputs[0] = _select(body, exit_.flag, [self._never], body.outputs[:1])[0]
+        body.outputs[0] = self._select(body, exit_.flag, [self._never], body.outputs[:1])[0]
         node.inputs += [self._never, *[self._stand_in(value) for value in exit_.values]]
         passed_out = []
         for value in (exit_.flag, *exit_.values):
@@ -145,15 +146,17 @@ class _Remover:
             self._identities.share(passed_out[-1], value)
         return _Exit(passed_out[0], passed_out[1:])
 
+    def _add_outputs(self, node: Node, then_values: list[Value], else_values: list[Value]) -> list[Value]:
+        node.blocks[0].outputs += then_values
+        node.blocks[1].outputs += else_values
+        added = []
+        for first, second in zip(then_values, else_values, strict=True):
+            added.append(node.add_output(join([first.type, second.type])))
+            self._identities.merge(added[-1], first, second)
+        return added
 
-def _add_outputs(node: Node, then_values: list[Value], else_values: list[Value]) -> list[Value]:
-    node.blocks[0].outputs += then_values
-    node.blocks[1].outputs += else_values
-    return [node.add_output(join([a.type, b.type])) for a, b in zip(then_values, else_values, strict=True)]
-
-
-def _select(block: Block, flag: Value, if_set: list[Value], if_clear: list[Value]) -> list[Value]:
-    node = Node("prim::If", [flag])
-    node.blocks = Block(), Block()
-    block.nodes.append(node)
-    return _add_outputs(node, if_set, if_clear)
+    def _select(self, block: Block, flag: Value, if_set: list[Value], if_clear: list[Value]) -> list[Value]:
+        node = Node("prim::If", [flag])
+        node.blocks = Block(), Block()
+        block.nodes.append(node)
+        return self._add_outputs(node, if_set, if_clear)

@@ -41,6 +41,9 @@ def normalize_operators(graph: Graph) -> None:
             _rename(node, _USUAL_NAMES[kind])
         elif kind in _IDENTITY_TESTS and [value.type for value in node.inputs] == [t.BOOL, t.BOOL]:
             _rename(node, _IDENTITY_TESTS[kind])
+        elif kind == "aten::rsub" and node.schema is not None and node.schema.overload == "Tensor":
+            node.inputs[:2] = node.inputs[1], node.inputs[0]
+            _rename(node, "aten::sub")
 
 
 def _rename(node: Node, kind: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from jitscope.ir.graph import Graph
 from jitscope.passes import packed_convolutions
@@ -16,6 +17,7 @@ from jitscope.passes.normalize import normalize_operators
 from jitscope.passes.output_order import order_outputs
 from jitscope.passes.pooling import pool_constants
 from jitscope.passes.tuples import lower_tuples
+from jitscope.passes.type_identity import TypeIdentities
 from jitscope.passes.warn_ids import number_warnings
 from jitscope.passes.with_blocks import flatten_with_blocks
 
@@ -25,11 +27,11 @@ observers: list[Callable[[Pass, Graph], None]] = []
 """Each is called after every pass. The tests put the verifier here."""
 
 
-def run_pipeline(graph: Graph) -> None:
+def run_pipeline(graph: Graph, identities: TypeIdentities) -> None:
     # A pass that rewrites one kind of node is skipped where there is none. Traced code needs few of them.
     kinds = {node.kind for node in graph.walk()}
     has_branches = "prim::If" in kinds or "prim::Loop" in kinds
-    passes: list[Pass] = [remove_exits]
+    passes: list[Pass] = [partial(remove_exits, identities=identities)]
     if has_branches:
         passes.append(fuse_ifs)  # Removing exits leaves pairs of ifs that test one flag.
     if "prim::With" in kinds:

@@ -7,52 +7,29 @@ the value that it was built for.
 
 from __future__ import annotations
 
-from jitscope.ir.graph import Graph, Node, Value
+from jitscope.ir.graph import Value
 from jitscope.ir.subtyping import is_subtype
-
-LIKE = "like"
-"""The attribute by which the frontend says that a node's type is that of another value."""
 
 
 class TypeIdentities:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self) -> None:
         self._sources: dict[Value, Value] = {}
-        for node in graph.walk():
-            if LIKE in node.attributes:
-                self.share(node.outputs[0], node.attributes.pop(LIKE))
-            elif node.kind == "prim::Loop":
-                for carried, initial in zip(node.blocks[0].inputs[1:], node.inputs[2:], strict=True):
-                    self.share(carried, initial)
 
     def share(self, value: Value, source: Value) -> None:
-        self._sources[value] = source
+        if value.type.args and value.type is source.type:
+            self._sources[value] = self._sources.get(source, source)
+
+    def merge(self, value: Value, first: Value, second: Value) -> None:
+        """`value` is one of two others. It has the object of the wider type, or of the second if they are equal."""
+        if value.type.args:
+            self.share(value, second if is_subtype(first.type, second.type) else first)
 
     def of(self, value: Value) -> object:
-        if not value.type.args:
-            return value.type
-        passed = []
-        while (source := self._sources.get(value) or _source(value)) is not None and source.type is value.type:
-            passed.append(value)
-            value = source
-        self._sources.update(dict.fromkeys(passed, value))
-        return (value.type, _declaration(value))
-
-
-def _source(value: Value) -> Value | None:
-    """The value whose type object a branch or a loop hands on."""
-    node = value.node
-    if node is None or node.kind not in ("prim::If", "prim::Loop"):
-        return None
-    index = node.outputs.index(value)
-    if node.kind == "prim::If":
-        first, second = node.blocks[0].outputs[index], node.blocks[1].outputs[index]
-    else:
-        first, second = node.inputs[index + 2], node.blocks[0].outputs[index + 1]
-    return second if is_subtype(first.type, second.type) else first
+        return (value.type, _declaration(self._sources.get(value, value))) if value.type.args else value.type
 
 
 def _declaration(value: Value) -> object:
-    node: Node | None = value.node
+    node = value.node
     if node is None:
         return value
     if node.kind == "prim::GetAttr":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from jitscope.diagnostics import Error
@@ -54,7 +53,8 @@ class Model:
 
     def _repr_html_(self) -> str:
         """How Jupyter shows a model."""
-        to_html: Callable[[Model], str] = import_module("jitscope.integrations.jupyter").to_html
+        from jitscope.integrations.jupyter import to_html
+
         return to_html(self)
 
     def _main(self) -> Function:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 # These say nothing of what is computed. The inspector lists every argument.
 _INCIDENTAL: Final = frozenset(
     """benchmark copy cudnn_enable cudnn_enabled deterministic device eps allow_tf32 has_biases implicit layout
-    memory_format momentum non_blocking normalized_shape pin_memory requires_grad scale_grad_by_freq sparse""".split()  # noqa: SIM905
+    memory_format momentum non_blocking normalized_shape pin_memory requires_grad scale_grad_by_freq sparse""".split()
 )
 # What these mean when nothing special is going on, in schemas that give no default.
 _NEUTRAL: Final[dict[str, object]] = {

@@ -115,7 +115,7 @@ class Places:
             return [_Site(self._function, None, self._function.span)]
         if isinstance(box.source, Step):
             return _sites_of_step(box.source)
-        sites = []
+        sites: list[_Site] = []
         while box.id:
             if box.source is not None and (not sites or box.callee is not None):
                 sites.append(_Site(self._function_around(box), box.node, box.span))

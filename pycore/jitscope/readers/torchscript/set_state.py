@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from jitscope.containers.tensors import Tensor
@@ -19,7 +20,7 @@ MAX_STEPS = 2_000_000
 """For all objects of a file together."""
 
 _OPAQUE = object()
-_TENSOR_FACTS = {
+_TENSOR_FACTS: dict[str, Callable[..., object]] = {
     "aten::numel": lambda tensor: tensor.numel,
     "aten::dim": lambda tensor: len(tensor.shape),
     "aten::size": lambda tensor, dim=None: list(tensor.shape) if dim is None else tensor.shape[dim],
@@ -31,7 +32,7 @@ _TENSOR_FACTS = {
     "aten::contiguous": lambda tensor, _: tensor,
     "aten::clone": lambda tensor, _: tensor,
 }
-_WRITES = {
+_WRITES: dict[str, Callable[..., object]] = {
     "aten::append": list.append,
     "aten::extend": list.extend,
     "aten::_set_item": lambda c, k, v: c.__setitem__(k, v),
