@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Final
@@ -47,15 +46,8 @@ def simplify(
     Without `inputs`, those that the file recorded are used, if any; `[]` says that nothing is known. `module` is the
     path of the module that is `self`. Inputs that the model rejects give a graph with a `failure`.
     """
-    # Nearly all that an evaluation allocates is part of its result, so collecting would only double its time.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        with deep_recursion():
-            return _evaluate(model, *find_function(model, function, module), inputs)
-    finally:
-        if was_collecting:
-            gc.enable()
+    with deep_recursion():
+        return _evaluate(model, *find_function(model, function, module), inputs)
 
 
 def _evaluate(

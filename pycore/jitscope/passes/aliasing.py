@@ -33,32 +33,57 @@ def _has_memory(value: Value) -> bool:
     return is_mutable(value.type) and not (value.node is not None and value.node.kind == "prim::Uninitialized")
 
 
+class Memory:
+    """A growing set of places."""
+
+    def __init__(self, aliases: Aliases) -> None:
+        self._aliases = aliases
+        self._added: set[Value] = set()
+        self._sharers: set[Value] = set()
+        """The values that may point into it."""
+
+    def add(self, values: list[Value]) -> None:
+        """Adds every place that these may point at."""
+        _reach(_reach(values, self._aliases.targets, self._added), self._aliases.pointers, self._sharers)
+
+    def is_written_by(self, node: Node) -> bool:
+        return not self._sharers.isdisjoint(written_values(node))
+
+
+def _reach(starts: list[Value], edges: dict[Value, list[Value]], seen: set[Value]) -> list[Value]:
+    """Adds to `seen` all that the edges lead to, and gives what was new."""
+    new, pending = [], list(starts)
+    while pending:
+        value = pending.pop()
+        if value not in seen:
+            seen.add(value)
+            new.append(value)
+            pending += edges.get(value, ())
+    return new
+
+
 class Aliases:
+    """Values point at other values, and those that point at none are the places.
+
+    A chain of branches lets its last value reach a place in each, so sets of places would grow quadratically.
+    """
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._places: dict[Value, frozenset[Value]] = {}
-        self._escaped: set[Value] = set()
-        self._escape(graph.inputs)
+        self.targets: dict[Value, list[Value]] = {}
+        self.pointers: dict[Value, list[Value]] = {}
+        self._leaked = list(graph.inputs)
         self._block(graph)
-
-    def places(self, value: Value) -> frozenset[Value]:
-        return self._places.get(value) or frozenset([value])
-
-    def written_places(self, node: Node) -> set[Value]:
-        return {place for value in written_values(node) for place in self.places(value)}
-
-    def writes_escaped(self, node: Node) -> bool:
-        return not self._escaped.isdisjoint(self.written_places(node))
+        self.escaped = Memory(self)
+        self.escaped.add(self._leaked)
 
     def _escape(self, values: list[Value]) -> None:
-        for value in values:
-            self._escaped |= self.places(value)
+        self._leaked += values
 
     def _point(self, value: Value, sources: list[Value]) -> None:
-        places = frozenset([place for source in sources if _has_memory(source) for place in self.places(source)])
-        # Sets would grow with every branch. One escaped place stands for all, as any write to it is kept.
-        escaped = places & self._escaped
-        self._places[value] = places - escaped | frozenset(list(escaped)[:1])
+        targets = self.targets[value] = [source for source in sources if _has_memory(source)]
+        for target in targets:
+            self.pointers.setdefault(target, []).append(value)
 
     def _block(self, block: Block) -> None:
         for node in block.nodes:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from jitscope.ir.graph import Block, Graph, Node, Value
 from jitscope.ir.rewrite import count_uses
-from jitscope.passes.aliasing import Aliases
+from jitscope.passes.aliasing import Aliases, Memory
 
 _EFFECTFUL = frozenset(
     "prim::CallFunction prim::CallMethod prim::SetAttr prim::Enter prim::Exit prim::awaitable_wait".split()
@@ -36,7 +36,7 @@ class _Marker:
         self._writers = {node for node in graph.walk() if node.schema is not None and node.schema.is_mutating}
         self._aliases = Aliases(graph) if self._writers else None
         self._live: set[Value] = set()
-        self._live_places: set[Value] = set()
+        self._live_memory = Memory(self._aliases) if self._aliases else None
         self._effectful: set[Node] = set()
         self._owners: dict[Node, Node] = {}
         self._entered: set[Block] = set()
@@ -52,7 +52,7 @@ class _Marker:
             if (
                 (node.blocks and any([self._survey(inner, node) for inner in node.blocks]))
                 or _acts(node)
-                or (self._aliases is not None and node in self._writers and self._aliases.writes_escaped(node))
+                or (self._aliases is not None and node in self._writers and self._aliases.escaped.is_written_by(node))
             ):
                 self._effectful.add(node)
                 has_effects = True
@@ -60,9 +60,8 @@ class _Marker:
 
     def _use(self, values: list[Value]) -> None:
         self._live.update(values)
-        if self._aliases is not None:
-            for value in values:
-                self._live_places |= self._aliases.places(value)
+        if self._live_memory is not None:
+            self._live_memory.add(values)
 
     def _mark(self, node: Node | None) -> None:
         while node is not None and node not in self.marked:
@@ -102,11 +101,7 @@ class _Marker:
         ]
 
     def _writes_live(self, node: Node) -> bool:
-        return (
-            self._aliases is not None
-            and node in self._writers
-            and not self._live_places.isdisjoint(self._aliases.written_places(node))
-        )
+        return self._live_memory is not None and node in self._writers and self._live_memory.is_written_by(node)
 
 
 def _sweep(block: Block, marked: set[Node], uses: dict[Value, int]) -> None:
