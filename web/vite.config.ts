@@ -40,7 +40,8 @@ const PARTS: Record<string, () => UserConfig> = {
 export default defineConfig(({ mode }) => {
   const runtime = setting("JITSCOPE_RUNTIME");
   const parts = ["stdlib.zip", "micropip.zip", "jitscope.whl"].map((name) => join(runtime, name));
-  const sizes = [...parts, resolve("node_modules/pyodide/pyodide.asm.wasm")].map((path) => statSync(path).size);
+  parts.push(resolve("node_modules/pyodide/pyodide.asm.wasm"), resolve("src/examples/transformer.pt"));
+  const sizes = parts.map((path) => statSync(path).size);
   const common: UserConfig = {
     base: "./",
     publicDir: false,

@@ -4,71 +4,20 @@ import { loadPyodide, type PyodideAPI } from "pyodide";
 import createPyodideModule from "pyodide/pyodide.asm.mjs";
 import { info } from "pyodide/pyodide-lock.json";
 import { readBody } from "./download.ts";
-import { loadSnapshot, openCache, readFiles, type SnapshotPlace, storeSnapshot, writeFiles } from "./snapshot.ts";
+import { cannotStart, compileWasm, describeType, fetchPart, type Part, type Runtime, type Stored } from "./parts.ts";
+import { type Files, openCache, openSnapshot, readFiles, storeSnapshot, writeFiles } from "./snapshot.ts";
 import { EngineError, type Progress } from "./types.ts";
 import warmUp from "./warm_up.py?raw";
-
-type Part = "wasm" | "stdlib" | "micropip" | "wheel";
-
-export interface Runtime {
-  files: Record<Part, string | Blob>;
-  snapshot?: SnapshotPlace;
-  /** The service worker's cache. What is put there now, it need not download again. */
-  offlineCache?: string;
-}
 
 export interface Started {
   pyodide: PyodideAPI;
   notice?: string;
 }
 
-/** The size of the four parts together, as the build measured it. */
+/** The size of the parts together, as the build measured it. */
 declare const RUNTIME_BYTES: number;
 
-const WASM_TYPE = "application/wasm";
 const INDEX = "jitscope://runtime/";
-
-const cannotStart = (cause: string): EngineError => new EngineError("start", `Python could not start. ${cause}`);
-
-async function fetchPart(source: string | Blob): Promise<Response> {
-  if (typeof source !== "string") return new Response(source);
-  const response = await fetch(source).catch(() => undefined);
-  const what = source.endsWith(".wasm") ? `The WebAssembly file ${source}` : source;
-  if (!response) {
-    throw cannotStart(
-      `${what} was blocked, or the connection failed. Check your network and content blockers, then reload.`,
-    );
-  }
-  if (!response.ok) {
-    throw cannotStart(
-      `${what} is missing or blocked: the host answered ${response.status}. ` +
-        "Reload the page. If the site is yours, upload all that `jitscope site` wrote, and let the host serve it.",
-    );
-  }
-  return response;
-}
-
-async function compileWasm(response: Response): Promise<WebAssembly.Module> {
-  if (typeof WebAssembly === "undefined") {
-    throw cannotStart("This browser has WebAssembly turned off. Allow it for this site, or use another browser.");
-  }
-  try {
-    // Only a streamed response lets the browser reuse the machine code of an earlier visit.
-    const isTyped = response.headers.get("Content-Type") === WASM_TYPE;
-    return await (isTyped ? WebAssembly.compileStreaming(response) : WebAssembly.compile(await response.arrayBuffer()));
-  } catch (error) {
-    throw cannotStart(
-      "Its WebAssembly is blocked or damaged, or this browser is too old. The host must serve the .wasm file " +
-        `unchanged, as ${WASM_TYPE}, and any Content-Security-Policy must allow 'wasm-unsafe-eval'. (${error})`,
-    );
-  }
-}
-
-function describeType(response: Response): string | undefined {
-  const type = response.headers.get("Content-Type");
-  if (type === WASM_TYPE) return undefined;
-  return `This host serves WebAssembly as ${type ?? "no type"}, so Python starts slowly. It should serve .wasm files as ${WASM_TYPE}.`;
-}
 
 type Options = Parameters<typeof loadPyodide>[0];
 
@@ -94,16 +43,20 @@ function instantiate(module: WebAssembly.Module, stdlib: Blob, options?: Options
   });
 }
 
-async function restore({ files }: Runtime, stored: Response): Promise<Started> {
-  const wasm = fetchPart(files.wasm);
-  const [module, stdlib, snapshot] = await Promise.all([
-    wasm.then(compileWasm),
-    fetchPart(files.stdlib).then((response) => response.blob()),
-    loadSnapshot(stored),
-  ]);
-  const pyodide = await instantiate(module, stdlib, { _loadSnapshot: snapshot.memory });
-  writeFiles(pyodide, snapshot.files);
-  return { pyodide, notice: describeType(await wasm) };
+/** Pyodide would copy a snapshot into its memory. It is given only the header, and finds the memory already there. */
+async function restore({ module, stdlib, snapshot, notice }: Stored): Promise<Started> {
+  const { header, memorySize, pour } = await openSnapshot(snapshot);
+  let files: Files = [];
+  const pyodide = await instantiate(module, stdlib, {
+    _loadSnapshot: header,
+    async createPyodideModule(settings) {
+      const made = await createPyodideModule(Object.assign(settings, { INITIAL_MEMORY: memorySize }));
+      files = await pour(made.HEAPU8);
+      return made;
+    },
+  });
+  writeFiles(pyodide, files);
+  return { pyodide, notice };
 }
 
 async function install(pyodide: PyodideAPI, micropip: Blob, wheel: Blob): Promise<void> {
@@ -117,7 +70,7 @@ await micropip.install("emfs:/tmp/${wheelName}", deps=False)
 `);
 }
 
-async function startAfresh(runtime: Runtime, cache: Cache | undefined, report: (progress: Progress) => void) {
+async function startAfresh(runtime: Runtime, report: (progress: Progress) => void) {
   const received: Partial<Record<Part, number>> = {};
   const arrived: [address: string | Blob, response: Response][] = [];
   async function download(part: Part, response: Response | Promise<Response> = fetchPart(runtime.files[part])) {
@@ -136,11 +89,12 @@ async function startAfresh(runtime: Runtime, cache: Cache | undefined, report: (
 
   const wasm = fetchPart(runtime.files.wasm);
   const copy = wasm.then((response) => response.clone());
-  const [module, stdlib, micropip, wheel] = await Promise.all([
+  const [module, stdlib, micropip, wheel, model] = await Promise.all([
     wasm.then(compileWasm),
     download("stdlib"),
     download("micropip"),
     download("wheel"),
+    download("sample"),
     download("wasm", copy),
   ]);
 
@@ -150,14 +104,21 @@ async function startAfresh(runtime: Runtime, cache: Cache | undefined, report: (
   await install(pyodide, micropip, wheel);
   report({ message: "Loading the compiler", fraction: 0.9 });
 
+  const sample: Files = [["/tmp/sample.pt", new Uint8Array(await model.arrayBuffer())]];
+  const cache = await openCache(runtime.snapshot?.cache);
   if (cache && runtime.snapshot) {
     // micropip leaves references to JavaScript behind, which a snapshot cannot hold. So a second Python takes over.
-    const files = readFiles(pyodide, pyodide.runPython("import site; site.getsitepackages()[0]"));
+    const installed = [...readFiles(pyodide, pyodide.runPython("import site; site.getsitepackages()[0]")), ...sample];
     pyodide = await instantiate(module, stdlib, { _makeSnapshot: true });
-    writeFiles(pyodide, files);
+    writeFiles(pyodide, installed);
     pyodide.runPython(warmUp);
-    await storeSnapshot(cache, runtime.snapshot.key, { memory: pyodide.makeMemorySnapshot(), files }).catch(ignore);
+    pyodide.runPython("settle()");
+    // Every module is in memory by now.
+    const files = installed.filter(([path]) => !path.endsWith(".pyc"));
+    const memory = pyodide.makeMemorySnapshot() as Uint8Array<ArrayBuffer>;
+    await storeSnapshot(cache, runtime.snapshot.key, memory, files).catch(ignore);
   } else {
+    writeFiles(pyodide, sample);
     pyodide.runPython(warmUp);
   }
 
@@ -169,12 +130,14 @@ async function startAfresh(runtime: Runtime, cache: Cache | undefined, report: (
 /** A cache that is full or unreadable only makes a start slower. */
 const ignore = (): undefined => undefined;
 
-export async function boot(runtime: Runtime, report: (progress: Progress) => void): Promise<Started> {
-  const cache = await openCache(runtime.snapshot?.cache);
-  const stored = runtime.snapshot && (await cache?.match(runtime.snapshot.key).catch(ignore));
+export async function boot(
+  runtime: Runtime,
+  stored: Stored | undefined,
+  report: (progress: Progress) => void,
+): Promise<Started> {
   try {
-    const restored = stored && (await restore(runtime, stored).catch(ignore));
-    return restored ?? (await startAfresh(runtime, cache, report));
+    const restored = stored && (await restore(stored).catch(ignore));
+    return restored ?? (await startAfresh(runtime, report));
   } catch (error) {
     if (error instanceof EngineError) throw error;
     const detail = `${(error as Error).message ?? error}`.trim().split("\n").pop();

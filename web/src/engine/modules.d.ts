@@ -1,4 +1,5 @@
 declare module "pyodide/pyodide.asm.mjs" {
-  const createPyodideModule: NonNullable<Parameters<typeof import("pyodide").loadPyodide>[0]>["createPyodideModule"];
+  type Options = NonNullable<Parameters<typeof import("pyodide").loadPyodide>[0]>;
+  const createPyodideModule: NonNullable<Options["createPyodideModule"]>;
   export default createPyodideModule;
 }

@@ -1,12 +1,15 @@
 // One life of the Python worker, from its start to its death.
 import { proxy, type Remote, wrap } from "comlink";
 import "./errors.ts";
+import { fetchStored } from "./parts.ts";
 import type { PythonWorker } from "./python.worker.ts";
 import { createWorker, describeRuntime } from "./runtime.ts";
 import { EngineError, type EngineStatus } from "./types.ts";
 
 /** How long a start may show no sign of life. A stalled download reports nothing by itself. */
 const PATIENCE_MS = 45_000;
+
+const REHEARSAL_PAUSE_MS = 20;
 
 const STALLED =
   "Python could not start: its WebAssembly stopped arriving or running. " +
@@ -37,6 +40,7 @@ export class Interruption {
 export class PythonProcess {
   readonly ready: Promise<void>;
   isDead = false;
+  private isNeeded = false;
   private readonly worker = createWorker();
   // A remote object looks like a promise, so it travels in a box.
   private readonly connection = this.worker.then((worker) => ({ python: wrap<PythonWorker>(worker) }));
@@ -48,7 +52,8 @@ export class PythonProcess {
   }
 
   call<T>(work: (python: Remote<PythonWorker>) => Promise<T>): Promise<T> {
-    return this.death.guard(this.connection.then(({ python }) => work(python)));
+    this.isNeeded = true;
+    return this.reach(work);
   }
 
   end(reason: EngineError): void {
@@ -58,6 +63,16 @@ export class PythonProcess {
       (worker) => worker.terminate(),
       () => undefined,
     );
+  }
+
+  private reach<T>(work: (python: Remote<PythonWorker>) => Promise<T>): Promise<T> {
+    return this.death.guard(this.connection.then(({ python }) => work(python)));
+  }
+
+  /** A browser compiles WebAssembly as it is first used, and well only once it is hot. So Python practises while it waits. */
+  private async rehearse(): Promise<void> {
+    do await new Promise((resolve) => setTimeout(resolve, REHEARSAL_PAUSE_MS));
+    while (!this.isNeeded && (await this.reach((python) => python.rehearse())));
   }
 
   private async start(report: (status: EngineStatus) => void): Promise<void> {
@@ -76,13 +91,16 @@ export class PythonProcess {
         if (isStarting) this.death.fire(new EngineError("start", NO_WORKER));
       });
       const runtime = await describeRuntime();
-      const notice = await this.call((python) =>
+      const stored = await this.death.guard(fetchStored(runtime));
+      const notice = await this.reach((python) =>
         python.start(
           runtime,
+          stored,
           proxy(({ message, fraction }) => progress(message, fraction)),
         ),
       );
       report({ state: "ready", notice });
+      this.rehearse().catch(() => undefined);
     } catch (cause) {
       const error = new EngineError("start", cause instanceof EngineError ? cause.message : NO_WORKER);
       report({ state: "failed", message: error.message });

@@ -1,10 +1,11 @@
 // The worker that Python lives in. It knows how to reach a session, and nothing of what is asked of it.
 import { expose } from "comlink";
 import type { PyodideAPI } from "pyodide";
-import { boot, type Runtime } from "./boot.ts";
+import { boot } from "./boot.ts";
 import { readFile, request } from "./download.ts";
 import "./errors.ts";
 import { attach, type LazyFile, openAddress } from "./files.ts";
+import type { Runtime, Stored } from "./parts.ts";
 import type { Progress } from "./types.ts";
 
 type Report = (progress: Progress) => void;
@@ -28,12 +29,18 @@ function throttle(report: Report): Report {
 
 const python = {
   /** Resolves to a notice for the page, if there is one. */
-  async start(runtime: Runtime, report: Report): Promise<string | undefined> {
-    const started = await boot(runtime, throttle(report));
+  async start(runtime: Runtime, stored: Stored | undefined, report: Report): Promise<string | undefined> {
+    const started = await boot(runtime, stored, throttle(report));
     pyodide = started.pyodide;
     handle = pyodide.globals.get("handle");
+    // For the benchmark, which has no other way to Python's memory.
+    const { _module: wasm } = pyodide as unknown as { _module: { HEAPU8: Uint8Array } };
+    Object.assign(self, { pythonHeapBytes: () => wasm.HEAPU8.length });
     return started.notice;
   },
+
+  /** Does one short step of practice. False once there is none left. */
+  rehearse: (): boolean => pyodide.globals.get("rehearse")(),
 
   openAddress: (url: string, report: Report) => openAddress(url, downloads.signal, throttle(report)),
 

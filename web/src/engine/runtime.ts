@@ -3,9 +3,10 @@ import wheel from "@runtime/jitscope.whl?url";
 import micropip from "@runtime/micropip.zip?url";
 import stdlib from "@runtime/stdlib.zip?url";
 import wasm from "pyodide/pyodide.asm.wasm?url";
+import sample from "../examples/transformer.pt?url";
 import { offlineCacheName } from "../offline/names.ts";
 import { isOfflineEnabled } from "../offline/register.ts";
-import type { Runtime } from "./boot.ts";
+import type { Runtime } from "./parts.ts";
 import workerAddress from "./python.worker.ts?worker&url";
 
 /** In the one-file builds every asset is a `blob:` address, which a worker on `file://` may not fetch. */
@@ -20,6 +21,7 @@ export async function describeRuntime(): Promise<Runtime> {
     stdlib: await locate(stdlib),
     micropip: await locate(micropip),
     wheel: await locate(wheel),
+    sample: await locate(sample),
   };
   if (isOneFile) return { files };
   const scope = new URL(".", document.baseURI).href;

@@ -1,17 +1,47 @@
-"""Runs once before Python's memory is saved, so that no later visit pays for imports. The worker calls `handle`."""
+"""Runs once before Python's memory is saved, so that no later visit pays for imports.
+
+The worker calls `handle` with each request, and `rehearse` while it has none.
+"""
 
 import gc
 import importlib
+import json
 import pkgutil
+from collections.abc import Iterator
 
 import jitscope
 from jitscope.view.session import Session
 
+_SAMPLE = "/tmp/sample.pt"
+_REHEARSALS = 3
+
 for module in pkgutil.walk_packages(jitscope.__path__, "jitscope."):
     importlib.import_module(module.name)
 
-handle = Session().handle
 
-# All that exists now lives for good, so the collector need not visit it again.
-gc.collect()
-gc.freeze()
+def _open_sample(times: int) -> Iterator[bool]:
+    """It pauses after each request, so that a real file never waits for more than one."""
+    for _ in range(times):
+        ask = Session().handle
+        overview = json.loads(ask(json.dumps({"op": "open", "path": _SAMPLE, "name": ""})))["ok"]["overview"]
+        view = {"function": overview["entry"], "exact": False, "inputs": None}
+        for op in ("draw", "costs", "audit", "index"):
+            yield True
+            ask(json.dumps({"op": op, "view": view} if op != "audit" else {"op": op}))
+
+
+def settle() -> None:
+    """Fills the caches of schemas and patterns. All that exists then lives for good, and the collector may skip it."""
+    list(_open_sample(1))
+    gc.collect()
+    gc.freeze()
+
+
+def rehearse() -> bool:
+    return next(_steps, False)
+
+
+_steps = _open_sample(_REHEARSALS)
+handle = Session().handle
+# Nearly all that a request allocates lives until the next file is opened, so frequent collections find nothing.
+gc.set_threshold(200_000)

@@ -76,6 +76,21 @@ const looks = EditorView.theme({
   ".cm-tooltip": { background: "var(--surface)", border: "1px solid var(--border-strong)", maxWidth: "520px" },
 });
 
+/** Typing over several lines makes Chromium write inline styles, which the site's policy forbids. */
+const replaceWithoutBrowser = EditorView.domEventHandlers({
+  beforeinput(event, view) {
+    const [range] = event.getTargetRanges();
+    if (event.inputType !== "insertText" || event.isComposing || !event.data || !range) return false;
+    const from = view.posAtDOM(range.startContainer, range.startOffset);
+    const to = view.posAtDOM(range.endContainer, range.endOffset);
+    if (to <= view.state.doc.lineAt(from).to) return false;
+    const insert = view.state.toText(event.data);
+    const selection = { anchor: from + insert.length };
+    view.dispatch({ changes: { from, to, insert }, selection, userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 const setMarks = StateEffect.define<DecorationSet>();
 const marks = StateField.define<DecorationSet>({
   create: () => Decoration.none,
@@ -112,6 +127,7 @@ export class Editor {
       indentUnit.of("    "),
       bracketMatching(),
       keymap.of([{ key: "Mod-Enter", run: selectLine }, indentWithTab, ...historyKeymap]),
+      replaceWithoutBrowser,
       EditorView.updateListener.of((update) => update.docChanged && onEdit?.(this.text)),
     ];
     const reading: Extension = [EditorState.readOnly.of(true), keymap.of([{ key: "Enter", run: selectLine }])];

@@ -32,6 +32,14 @@ test("work that never ends can be cancelled", async ({ page }) => {
   await openAndExpectGraph(page, exampleModel);
 });
 
+test("a later visit restores Python, and installs nothing", async ({ page }) => {
+  const fetched = (worker: Worker) =>
+    worker.evaluate("performance.getEntriesByType('resource').map((each) => each.name).join()");
+  expect(await fetched(await readyWorker(page))).toContain("micropip");
+  expect(await fetched(await readyWorker(page))).not.toContain("micropip");
+  await openAndExpectGraph(page, exampleModel);
+});
+
 test("a damaged snapshot is replaced", async ({ page }) => {
   await readyWorker(page);
   const snapshotSize = (damage: boolean) =>
