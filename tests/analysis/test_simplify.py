@@ -55,6 +55,17 @@ def test_a_write_through_a_view_reaches_the_users_of_the_base():
     assert fill.outputs[0] in wires(mul.operands[0])
 
 
+def test_a_change_to_an_item_reaches_the_users_of_its_list():
+    source = """
+def f(found: List[Dict[str, Tensor]]):
+    for i in range(len(found)):
+        found[i]["boxes"] = found[i]["boxes"] * 2
+    return found
+"""
+    graph = run(source)
+    assert set(only(graph, Loop).outputs) & set(wires(graph.result))
+
+
 def test_a_write_in_a_branch_reaches_the_result():
     graph = simplify(PROGRAMS, "write_in_branch", [])
     assert set(only(graph, If).outputs) & set(wires(graph.result))

@@ -126,6 +126,13 @@ def _result(ev: Evaluator, node: Node, args: list[Any], fact: object) -> Any:
 
 
 def fetch(ev: Evaluator, node: Node, args: list[Any]) -> Any:
+    item = _find(ev, node, args)
+    if type(item) is Container and args[0].state.source is not None and item is not args[0]:
+        item.holder = args[0]
+    return item
+
+
+def _find(ev: Evaluator, node: Node, args: list[Any]) -> Any:
     container = args[0]
     items, _, source = ev.contents(container)
     try:
@@ -251,6 +258,12 @@ def _edit_in_graph(ev: Evaluator, node: Node, args: list[Any], kind: str, other:
     for member in ev.living_kin(target):
         _blur(ev, member, added, wire)
         member.changed = now
+    holder = target.holder
+    while holder is not None:
+        updated = after(ev.operand(holder), [wire])
+        ev.spend(len(updated.writes) // 32)
+        ev.write(holder, holder.state._replace(source=updated))
+        holder = holder.holder
     ev.write(target, Contents(items, rest, wire))
     target.changed = now
     target.is_state = target.is_state or (other is not None and other.is_state)

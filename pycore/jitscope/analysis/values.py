@@ -113,7 +113,7 @@ class Contents(NamedTuple):
 class Container(Mutable):
     """A `list`, a `dict`, or an `object` that the code made or was given."""
 
-    __slots__ = ("is_lost", "is_shared", "kind", "name", "saved", "type")
+    __slots__ = ("holder", "is_lost", "is_shared", "kind", "name", "saved", "type")
     state: Contents
 
     def __init__(self, kind: str, type_: Type, contents: Contents, born: int) -> None:
@@ -131,6 +131,8 @@ class Container(Mutable):
         """Code that is not followed may change it at any time."""
         self.saved: Weight | None = None
         """How to name a long container from the file, while it is unchanged."""
+        self.holder: Container | None = None
+        """The container that it was fetched from, whose later users depend on changes to this one."""
 
 
 class Slot(Cell):
