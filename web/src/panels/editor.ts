@@ -79,7 +79,9 @@ const looks = EditorView.theme({
 /** Typing over several lines makes Chromium write inline styles, which the site's policy forbids. */
 const replaceWithoutBrowser = EditorView.domEventHandlers({
   beforeinput(event, view) {
-    const [range] = event.getTargetRanges();
+    // In a shadow root the event has no target range, and the editor may not have seen the latest selection yet.
+    const selected = (view.root as Partial<Document>).getSelection?.();
+    const range = selected?.rangeCount ? selected.getRangeAt(0) : undefined;
     if (event.inputType !== "insertText" || event.isComposing || !event.data || !range) return false;
     const from = view.posAtDOM(range.startContainer, range.startOffset);
     const to = view.posAtDOM(range.endContainer, range.endOffset);

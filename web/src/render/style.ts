@@ -160,7 +160,7 @@ function interactionCss(theme: Theme): string {
     [`.jv-${side} .jv-arrow`, `fill:${of(INK[side])}`],
   ];
   return scoped(theme, [
-    [".jv-viewport, .jv-stage", `background:${of(INK.canvas)}`],
+    [".jv-viewport", `background:${of(INK.canvas)}`],
     [".jv-viewport:focus-visible + .jv-focus", `box-shadow:inset 0 0 0 2px ${of(INK.accent)}`],
     [".jv-ring", "fill:none"],
     ...lit("upstream"),
