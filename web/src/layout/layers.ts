@@ -204,11 +204,12 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
     );
     // With no wire to tell its place, a box stays near its neighbour in the code.
     if (index && !box.inputs.length && !box.outputs.length) row = Math.max(row, ranks[index - 1]);
-    // A write that follows a branch or a loop goes under it. Beside it, it would widen what is already the widest row.
-    if (index && !box.outputs.length && box.role !== "output") row = Math.max(row, lastBlockRow + 1);
+    // Writes that follow a branch or a loop go under it, one to a row. Beside it, they would widen the widest row.
+    const isTrailing = lastBlockRow > 0 && !box.outputs.length && box.role === "operator";
+    if (isTrailing) row = Math.max(row, lastBlockRow + 1);
     while (isFull(row)) row++;
     put(index, row);
-    if (box.role === "if" || box.role === "loop") lastBlockRow = row;
+    if (isTrailing || box.role === "if" || box.role === "loop") lastBlockRow = row;
   });
 
   const bottom = boxes.reduce((low, box, i) => Math.max(low, ranks[i] + (box.role === "output" ? 0 : 1)), 1);
