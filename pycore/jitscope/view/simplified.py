@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from math import prod
 from typing import Final
 
 from jitscope.analysis.graph import Branch, Call, If, Loop, Operator, SimplifiedGraph, State, Step
 from jitscope.analysis.modules import ModuleInfo
 from jitscope.analysis.operands import Constant, Expression, Operand, Pack, Unset, Updated, Weight, Wire
+from jitscope.nesting import deep_recursion
 from jitscope.view.arguments import operand_rows, operator_rows
 from jitscope.view.boxes import Box, Row, Signal, error_box, terminal
 from jitscope.view.captions import TIMES, module_title, name_operator, relative, tensor_text, type_text, variable_name
@@ -22,7 +24,8 @@ _CONTAINERS: Final = ("Sequential", "ModuleList", "ModuleDict", "Module")
 
 
 def simplified_boxes(graph: SimplifiedGraph) -> Box:
-    return _Builder(graph).build()
+    with deep_recursion():
+        return _Builder(graph).build()
 
 
 class _Uses:
@@ -39,7 +42,7 @@ class _Uses:
             item = pending.pop()
             if type(item) is Constant:
                 continue
-            if isinstance(item, Wire):
+            if type(item) is Wire:
                 self.wires.append(item)
             elif isinstance(item, Weight):
                 self.weights.append(item)
@@ -54,10 +57,24 @@ class _Uses:
                 pending += reversed(item.operands[1:] if isinstance(subject, Wire) else item.operands)
 
 
+class _Signals(dict[Wire, Signal]):
+    """The one signal of each wire, made when first asked for."""
+
+    def __missing__(self, wire: Wire) -> Signal:
+        tensor = wire.tensor
+        label = type_text(wire.label) if tensor is None or wire.contents else _shape_label(tensor.dtype, tensor.shape)
+        signal = self[wire] = Signal(_wire_name(wire.name), "" if label == "Tensor" else label)
+        return signal
+
+
+_shape_label = lru_cache(maxsize=1024)(tensor_text)
+_wire_name = lru_cache(maxsize=1024)(variable_name)
+
+
 class _Builder:
     def __init__(self, graph: SimplifiedGraph) -> None:
         self._graph = graph
-        self._signals: dict[Wire, Signal] = {}
+        self._signals = _Signals()
         self._steps = list(graph.walk())
         self._uses = {step: _Uses(step.uses()) for step in self._steps}
         self._wired = {wire for uses in self._uses.values() for wire in uses.wires}
@@ -82,20 +99,12 @@ class _Builder:
             boxes.append(error_box("Not complete", f"{reason}\nThe exact view shows all of the function."))
         return Box("call", path=path).enclose(boxes)
 
-    def _signal(self, wire: Wire) -> Signal:
-        signal = self._signals.get(wire)
-        if signal is None:
-            tensor = wire.tensor
-            label = (
-                type_text(wire.label) if tensor is None or wire.contents else tensor_text(tensor.dtype, tensor.shape)
-            )
-            signal = self._signals[wire] = Signal(variable_name(wire.name), "" if label == "Tensor" else label)
-        return signal
-
     def _reads(self, uses: _Uses) -> list[Signal]:
         """A size is written on the box and needs no edge, unless the box or the tensor would be left with none."""
-        glanced = [wire for wire in uses.glanced if not uses.wires or wire not in self._wired]
-        return [self._signal(wire) for wire in dict.fromkeys(uses.wires + glanced)]
+        wires = uses.wires
+        if uses.glanced:
+            wires = wires + [wire for wire in uses.glanced if not wires or wire not in self._wired]
+        return [self._signals[wire] for wire in (dict.fromkeys(wires) if len(wires) > 1 else wires)]
 
     def _body(self, steps: list[Step], path: str) -> list[Box]:
         return fold_preamble(fold_runs([self._boxes[step] for step in steps], path, self._likeness), path)
@@ -137,16 +146,17 @@ class _Builder:
         return box
 
     def _step(self, step: Step) -> Box:
-        if isinstance(step, Call):
+        if type(step) is Operator or isinstance(step, State):
+            box = self._leaf(step)
+        elif isinstance(step, Call):
             box = self._call(step)
             if box.source is not None:
                 return box
         elif isinstance(step, If):
             box = self._if(step)
-        elif isinstance(step, Loop):
-            box = self._loop(step)
         else:
-            box = self._leaf(step)
+            assert isinstance(step, Loop)
+            box = self._loop(step)
         box.source, box.node, box.flops = step, step.node, step.flops
         box.describe = _describe
         return box
@@ -156,7 +166,7 @@ class _Builder:
         box = Box("operator", key=kind.rpartition(":")[2], kind=kind, path=step.path)
         uses = self._uses[step]
         box.reads = self._reads(uses)
-        box.makes = [self._signal(wire) for wire in step.outputs]
+        box.makes = [self._signals[wire] for wire in step.outputs]
         if self._graph.failure is not None and self._graph.failure.step is step:
             box.badge, box.makes = "fails", [self._fault]
         if isinstance(step, State):
@@ -214,7 +224,7 @@ class _Builder:
 
     def _adopt_branches(self, step: If, inner: If) -> list[Box]:
         """An `else` that holds only an `if` is an `elif`."""
-        outputs = [self._signal(wire) for wire in step.outputs]
+        outputs = [self._signals[wire] for wire in step.outputs]
         branches = self._boxes[inner].children or []
         for branch in branches:
             if branch.aliases is not None:
@@ -229,11 +239,11 @@ class _Builder:
         box = Box("branch", title, key=title, path=step.path)
         if step.taken is (title == "then"):
             box.badge = "first call"
-        pairs = [(self._signal(wire), result) for wire, result in zip(step.outputs, branch.results, strict=False)]
+        pairs = [(self._signals[wire], result) for wire, result in zip(step.outputs, branch.results, strict=False)]
         if not branch.steps:
             box.holds = 0
             box.reads = self._reads(_Uses(branch.results))
-            box.makes = [self._signal(wire) for wire in step.outputs]
+            box.makes = [self._signals[wire] for wire in step.outputs]
             box.rows = [
                 row
                 for signal, result in pairs
@@ -243,12 +253,12 @@ class _Builder:
             box.subtitle = "" if box.rows else "unchanged" if box.reads else "does nothing"
             return box
         children = self._body(branch.steps, step.path)
-        box.aliases = dict.fromkeys([self._signal(wire) for wire in step.outputs])
+        box.aliases = dict.fromkeys([self._signals[wire] for wire in step.outputs])
         passed = []
         for signal, result in pairs:
             if isinstance(result, Wire):
-                box.aliases[signal] = self._signal(result)
-                passed.append(self._signal(result))
+                box.aliases[signal] = self._signals[result]
+                passed.append(self._signals[result])
             elif not _is_unset(result):
                 inner = box.aliases[signal] = Signal(signal.name)
                 children.append(self._result(signal.name or "result", result, step.path, [inner]))
@@ -263,16 +273,16 @@ class _Builder:
             name = variable_name(item.inner.name) or variable_name(item.output.name) or str(item.inner)
             if isinstance(item.initial, Wire) and name.rstrip("0123456789") == item.initial.name:
                 # Saving numbers each new value of a variable.
-                name = self._signal(item.inner).name = item.initial.name
-            start = terminal("input", name, self._reads(_Uses([item.initial])), [self._signal(item.inner)])
+                name = self._signals[item.inner].name = item.initial.name
+            start = terminal("input", name, self._reads(_Uses([item.initial])), [self._signals[item.inner]])
             start.subtitle = "carried"
             starts.append(_show_operand(start, item.initial, step.path, "carried, from"))
-            ends.append(self._result(f"next {name}", item.following, step.path, [self._signal(item.output)]))
+            ends.append(self._result(f"next {name}", item.following, step.path, [self._signals[item.output]]))
         if starts:
             box.rows = [Row("carries", ", ".join([start.title for start in starts]))]
         if not isinstance(step.again, Constant):
             ends.append(self._result("go on if", step.again, step.path))
-        index = self._signal(step.index)
+        index = self._signals[step.index]
         read = {signal for other in body + ends for signal in other.reads}
         starts = [start for start in starts if start.reads or start.rows or start.makes[0] in read]
         if index in read:
@@ -290,12 +300,16 @@ class _Builder:
         pending: list[Step | Operand] = [block.source] if isinstance(block.source, Step) else []
         while pending:
             item = pending.pop()
-            if isinstance(item, Constant):
+            if type(item) is Wire:
+                likeness += (numbers.setdefault(item, len(numbers)), self._signals[item].label)
+            elif type(item) is Constant:
                 likeness.append(item.value)
-            elif isinstance(item, Wire):
-                likeness += (numbers.setdefault(item, len(numbers)), self._signal(item).label)
+            elif type(item) is Operator:
+                likeness.append(item.kind)
+                pending += item.outputs
+                pending += item.operands
             elif isinstance(item, Step):
-                likeness.append(item.kind if isinstance(item, Operator) else type(item))
+                likeness.append(type(item))
                 pending += item.outputs
                 pending += item.uses()
                 for body in item.bodies():
@@ -304,7 +318,7 @@ class _Builder:
                 likeness.append(item.tensor and (item.tensor.dtype, item.tensor.shape, item.tensor.values))
             elif isinstance(item, Updated):
                 pending += [item.original, *item.writes]
-            else:
+            elif isinstance(item, Pack | Expression):
                 likeness.append(item.kind)
                 pending += item.items if isinstance(item, Pack) else item.operands
         return likeness

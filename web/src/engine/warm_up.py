@@ -44,4 +44,4 @@ def rehearse() -> bool:
 _steps = _open_sample(_REHEARSALS)
 handle = Session().handle
 # Nearly all that a request allocates lives until the next file is opened, so frequent collections find nothing.
-gc.set_threshold(200_000)
+gc.set_threshold(500_000)
