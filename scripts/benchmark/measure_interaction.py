@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page
 from tables import heading, row
-from viewers import browser, jitscope_site, jitscope_viewer, open_file, time_event, visit
+from viewers import become_known, browser, jitscope_site, jitscope_viewer, open_file, time_event, visit
 
 _CLOSED = '[data-node][aria-expanded="false"]'
 _AT_REST = '[role=tree][aria-busy="false"]'
@@ -80,6 +80,7 @@ def measure(args: Namespace) -> None:
     viewer = jitscope_viewer(jitscope_site())
     heading("File", "Slowest group, ms", "First search, ms", "All groups, ms", "Pan, frames/s", "Zoom, frames/s")
     with browser() as context, TemporaryDirectory() as folder:
+        become_known(context, viewer)
         for file in [*args.files, _wide_group(Path(folder))]:
             runs = defaultdict(list)
             for _ in range(args.runs):

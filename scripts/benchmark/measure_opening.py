@@ -6,7 +6,7 @@ from argparse import Namespace
 from statistics import geometric_mean, median
 
 from tables import heading, row
-from viewers import browser, jitscope_site, jitscope_viewer, netron_viewer, open_file, visit
+from viewers import become_known, browser, jitscope_site, jitscope_viewer, netron_viewer, open_file, visit
 
 
 def measure(args: Namespace) -> None:
@@ -16,8 +16,7 @@ def measure(args: Namespace) -> None:
     heading("File", "jitscope, s", "Python heap, MB", "Netron, s", "Ratio")
     with browser() as context:
         for viewer in viewers:
-            with visit(context, viewer):
-                pass  # So that every measured visit is a repeat one.
+            become_known(context, viewer)
         for file in args.files:
             times: dict[object, list[float | None]] = {viewer: [] for viewer in viewers}
             heap = 0

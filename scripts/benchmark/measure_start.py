@@ -8,7 +8,7 @@ from contextlib import closing
 from statistics import median
 
 from tables import heading, row
-from viewers import browser, jitscope_site, jitscope_viewer, netron_viewer, visit
+from viewers import become_known, browser, jitscope_site, jitscope_viewer, netron_viewer, visit
 
 
 def measure(args: Namespace) -> None:
@@ -30,11 +30,13 @@ def measure(args: Namespace) -> None:
 
     times: dict[str, list[float]] = {name: [] for name in viewers}
     with browser() as context:
-        for _ in range(args.runs + 1):
+        for viewer in viewers.values():
+            become_known(context, viewer)
+        for _ in range(args.runs):
             for name, viewer in viewers.items():
                 with visit(context, viewer) as (_, seconds):
                     times[name].append(seconds)
-    repeats = {name: median(each[1:]) for name, each in times.items()}
+    repeats = {name: median(each) for name, each in times.items()}
     for name, seconds in repeats.items():
         row(f"Repeat: {name} ready, s", seconds)
     if "Netron" in repeats:

@@ -18,6 +18,8 @@ from jitscope.integrations.files import site_files
 from playwright.sync_api import BrowserContext, Page, sync_playwright
 
 _SETTLE_MS = 1000
+_EARLIER_VISITS = 2
+_EARLIER_STAY_MS = 5000
 
 # `when(selector)` gives the time of the first painted frame in which something matches.
 _STOPWATCH = """
@@ -112,6 +114,13 @@ def visit(context: BrowserContext, viewer: Viewer) -> Iterator[tuple[Page, float
         seconds = _evaluate(page, "readyAt") / 1000
         page.wait_for_timeout(_SETTLE_MS)
         yield page, seconds
+
+
+def become_known(context: BrowserContext, viewer: Viewer) -> None:
+    """Chromium keeps a script's compiled code only from its third load, and WebAssembly's once it has run a while."""
+    for _ in range(_EARLIER_VISITS):
+        with visit(context, viewer) as (page, _):
+            page.wait_for_timeout(_EARLIER_STAY_MS)
 
 
 def time_event(page: Page, event: str, act: Callable[[], object], result: str, patience: int) -> float | None:
