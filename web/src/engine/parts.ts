@@ -63,12 +63,19 @@ export function describeType(response: Response): string | undefined {
   return `This host serves WebAssembly as ${type ?? "no type"}, so Python starts slowly. It should serve .wasm files as ${WASM_TYPE}.`;
 }
 
+/** Chromium keeps machine code beside a file in its HTTP cache, and none beside the service worker's copy. */
+async function fetchWithMachineCode(source: string | Blob): Promise<Response> {
+  const options = { cache: "only-if-cached", mode: "same-origin" } as const;
+  const cached = typeof source === "string" ? await fetch(source, options).catch(() => undefined) : undefined;
+  return cached?.ok ? cached : fetchPart(source);
+}
+
 /** Nothing if no earlier visit left a snapshot, or if a part is missing. A fresh start then tells what is wrong. */
 export async function fetchStored({ files, snapshot: place }: Runtime): Promise<Stored | undefined> {
   try {
     const stored = place && (await (await openCache(place.cache))?.match(place.key));
     if (!stored) return undefined;
-    const wasm = fetchPart(files.wasm);
+    const wasm = fetchWithMachineCode(files.wasm);
     const [module, stdlib, snapshot] = await Promise.all([
       wasm.then(compileWasm),
       fetchPart(files.stdlib).then((response) => response.blob()),

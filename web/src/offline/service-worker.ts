@@ -48,7 +48,10 @@ async function isLastTab(event: FetchEvent): Promise<boolean> {
   return tabs.length === 1 && (event.request.cache !== "default" || event.clientId === tabs[0].id);
 }
 
-registerRoute(route.match, async (options) => {
+/** The page asks the HTTP cache first for its WebAssembly, and asks again in the usual way if it is not there. */
+const isOurs: typeof route.match = (options) => options.request.cache !== "only-if-cached" && route.match(options);
+
+registerRoute(isOurs, async (options) => {
   const { waiting } = self.registration;
   if (
     waiting &&
