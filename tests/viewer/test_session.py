@@ -50,6 +50,15 @@ def test_a_fault_of_ours_is_reported_and_the_session_goes_on(monkeypatch):
     assert client.about("draw")["signature"] == "forward(self, image: Tensor) -> Tensor"
 
 
+def test_preparing_ends_and_changes_no_answer():
+    text = "def f(x):\n" + "    x = x.relu()\n" * 700 + "    return x\n"
+    plain, prepared = Client(), Client()
+    for client in (plain, prepared):
+        client.view = {"function": client.ask("compile", text=text)["entry"], "exact": False, "inputs": None}
+    assert [prepared.about("prepare") for _ in range(4)] == [True, True, True, False]
+    assert prepared.about("index") == plain.about("index")
+
+
 def test_a_text_that_fails_leaves_the_last_one_open():
     client = Client()
     entry = client.ask("compile", text="def g(x):\n    return x\ndef f(x):\n    return g(x) + 1\n")["entry"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Final
 
 from jitscope.diagnostics import Error
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 GRAPH_VERSION: Final = 1
 MOST_BOXES: Final = 200_000
 """Functions that each call the next twice unfold into more boxes than any memory holds."""
+_BOXES_IN_A_STEP: Final = 300
+_MOST_PREPARED: Final = 20_000
 _LONGEST_KEY: Final = 60
 # "/" joins keys, "~" numbers equal ones, and the page keeps "#" for boxes of its own.
 _RESERVED: Final = str.maketrans(dict.fromkeys("/~#", "_"))
@@ -31,6 +34,7 @@ class Picture:
         self.title = title
         self._root = root
         self._boxes: dict[str, Box] = {"": root}
+        self._unprepared = self.walk()
 
     @classmethod
     def simplified(cls, graph: SimplifiedGraph, title: str) -> Picture:
@@ -82,6 +86,10 @@ class Picture:
             yield box
             if box.children is not None:
                 pending += reversed(self.children(box))
+
+    def prepare_more(self) -> bool:
+        """Does a short step of the work that a search would otherwise wait for. False once no more is worth doing."""
+        return len(list(islice(self._unprepared, _BOXES_IN_A_STEP))) > 0 and len(self._boxes) < _MOST_PREPARED
 
     def _json(self, group: Box) -> dict[str, Any]:
         self.children(group)

@@ -103,6 +103,8 @@ def _answer_about_view(opened: OpenModel, request: Json) -> Any:
             return view.picture.groups(request["ids"])
         case "costs":
             return view.costs()
+        case "prepare":
+            return view.picture.prepare_more()
         case "index":
             return search.index(view)
         case "box":

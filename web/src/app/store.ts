@@ -45,6 +45,7 @@ const ROOMY = 1180;
 
 /** In milliseconds. */
 const LONG_WORK = 2000;
+const PREPARING_DELAY = 200;
 
 export const isCancelled = (error: unknown): boolean => error instanceof EngineError && error.kind === "cancelled";
 
@@ -185,6 +186,16 @@ export class ViewerStore {
       this.revision.value++;
       if (drawing.failure && this.backend.peek()?.hasSource) this.showDock("source");
     });
+    // A failure here shows when the user asks for the same boxes.
+    this.prepare(key, turn).catch(() => undefined);
+  }
+
+  /** Uses Python's idle time, one short step after another. The exact picture is left out: it would compile every call. */
+  private async prepare(view: ViewKey, turn: number): Promise<void> {
+    const backend = this.backend.peek();
+    if (!backend?.isLive || view.exact) return;
+    await new Promise((resolve) => setTimeout(resolve, PREPARING_DELAY));
+    while (turn === this.latestDraw && (await backend.request("prepare", { view })));
   }
 
   async showContents(): Promise<void> {

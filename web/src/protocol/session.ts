@@ -247,6 +247,8 @@ export interface Requests {
   draw: { params: { view: ViewKey }; answer: Drawing };
   groups: { params: { view: ViewKey; ids: BoxId[] }; answer: Group[] };
   costs: { params: { view: ViewKey }; answer: Costs };
+  /** Gets a few more boxes ready for a search or an opening. The answer is whether to ask again. */
+  prepare: { params: { view: ViewKey }; answer: boolean };
   index: { params: { view: ViewKey }; answer: SearchEntry[] };
   box: { params: { view: ViewKey; id: BoxId }; answer: Details };
   module: { params: { view: ViewKey; path: string }; answer: Details };
