@@ -10,6 +10,7 @@ from jitscope.ir.graph import Graph, Node, Value
 from jitscope.ir.schema import Argument, Schema
 from jitscope.ir.types import ClassType
 from jitscope.ir.values import TensorSpec
+from jitscope.nesting import deep_recursion
 from jitscope.readers.exported.metadata import ModuleCall
 
 
@@ -31,7 +32,8 @@ class ExportedFunction(Function):
 
     @cached_property
     def recorded(self) -> Recorded:
-        return self._build()
+        with deep_recursion():
+            return self._build()
 
     @property
     def graph(self) -> Graph:
