@@ -13,7 +13,9 @@ replay = pytest.importorskip("replay")
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/analysis"
 UNIT = jitscope.compile(SOURCE + ALIASED_CONTAINERS)
-NAMES = [name for name in UNIT.functions if "." not in name]
+# A list written out in place has no identity, so a replay cannot follow two names for one. Shapes still must hold.
+TWO_NAMES = ["either_list", "list_in_a_list"]
+NAMES = [name for name in UNIT.functions if "." not in name and name not in TWO_NAMES]
 
 
 def original(name, source=SOURCE + ALIASED_CONTAINERS):
@@ -35,6 +37,12 @@ def test_programs(name, has_inputs):
         replay.assert_same(mine, x)
 
 
+@pytest.mark.parametrize("name", TWO_NAMES)
+def test_shapes_hold_where_a_list_has_two_names(name):
+    (claim,) = simplify(UNIT, name, ["float32[2,3]", "2"]).output_tensors
+    assert replay.fits(claim, original(name)(torch.randn(2, 3), 2))
+
+
 @pytest.mark.parametrize(
     ("name", "shape"),
     [
@@ -54,7 +62,6 @@ def test_models(name, shape, has_inputs):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_random_programs(seed):
-    # A list written out in place has no identity, so a replay cannot follow two names for one. Shapes still must hold.
     aliases_lists = seed % 2 == 1
     source = program(seed, aliases_lists=aliases_lists)
     torch.manual_seed(seed)

@@ -55,6 +55,13 @@ def test_a_write_through_a_view_reaches_the_users_of_the_base():
     assert fill.outputs[0] in wires(mul.operands[0])
 
 
+@pytest.mark.parametrize("name", ["either_list", "list_in_a_list"])
+def test_an_append_under_another_name_reaches_the_users_of_the_list(name):
+    *_, append, cat = simplify(PROGRAMS, name, []).steps
+    assert (append.kind, cat.kind) == ("aten::append", "aten::cat")
+    assert append.outputs[0] in wires(cat.operands[0])
+
+
 def test_a_change_to_an_item_reaches_the_users_of_its_list():
     source = """
 def f(found: List[Dict[str, Tensor]]):
