@@ -127,7 +127,7 @@ def _result(ev: Evaluator, node: Node, args: list[Any], fact: object) -> Any:
 
 def fetch(ev: Evaluator, node: Node, args: list[Any]) -> Any:
     item = _find(ev, node, args)
-    if type(item) is Container and args[0].state.source is not None and item is not args[0]:
+    if type(item) is Container and args[0].state.source is not None:
         item.holder = args[0]
     return item
 

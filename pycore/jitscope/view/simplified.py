@@ -101,10 +101,8 @@ class _Builder:
 
     def _reads(self, uses: _Uses) -> list[Signal]:
         """A size is written on the box and needs no edge, unless the box or the tensor would be left with none."""
-        wires = uses.wires
-        if uses.glanced:
-            wires = wires + [wire for wire in uses.glanced if not wires or wire not in self._wired]
-        return [self._signals[wire] for wire in (dict.fromkeys(wires) if len(wires) > 1 else wires)]
+        glanced = [wire for wire in uses.glanced if not uses.wires or wire not in self._wired]
+        return [self._signals[wire] for wire in dict.fromkeys(uses.wires + glanced)]
 
     def _body(self, steps: list[Step], path: str) -> list[Box]:
         return fold_preamble(fold_runs([self._boxes[step] for step in steps], path, self._likeness), path)
@@ -146,17 +144,16 @@ class _Builder:
         return box
 
     def _step(self, step: Step) -> Box:
-        if type(step) is Operator or isinstance(step, State):
-            box = self._leaf(step)
-        elif isinstance(step, Call):
+        if isinstance(step, Call):
             box = self._call(step)
             if box.source is not None:
                 return box
         elif isinstance(step, If):
             box = self._if(step)
-        else:
-            assert isinstance(step, Loop)
+        elif isinstance(step, Loop):
             box = self._loop(step)
+        else:
+            box = self._leaf(step)
         box.source, box.node, box.flops = step, step.node, step.flops
         box.describe = _describe
         return box
