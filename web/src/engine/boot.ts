@@ -23,8 +23,8 @@ const TINY_MODULE = 100;
 type Options = Parameters<typeof loadPyodide>[0];
 
 /**
- * Emscripten's linker tells the kind of each symbol by catching an exception, thousands of times, and compiles a tiny
- * module for each of 250 functions, though many share one. This makes both cheap, and returns the way back.
+ * Emscripten's linker tells the kind of each symbol by catching an exception, and compiles a tiny module for each
+ * JavaScript function, though many share one. This makes both cheaper, and returns the way back.
  */
 function hastenLinking(): () => void {
   const { Module } = WebAssembly;
