@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
     from jitscope.analysis.summary import Summary
-    from jitscope.readers.model import Model
+    from jitscope.model.model import Model
 
 __version__ = "0.1.0"
 __all__ = ["CompileError", "Error", "compile", "load", "summarize"]

@@ -134,3 +134,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
     close = get_close_matches(name[:100], sorted(set(known)), n=1, cutoff=0.7)
     return f". Did you mean '{close[0]}'?" if close else ""
+
+
+def shorten(text: str, length: int = 80) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -18,7 +18,7 @@ from typing import Any
 
 import hostile
 from jitscope.diagnostics import Error
-from jitscope.readers.audit import audit
+from jitscope.readers.audit.findings import audit
 from jitscope.readers.open import load
 from targets import safetensors, tarred, zipped
 

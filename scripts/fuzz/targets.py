@@ -16,12 +16,12 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from jitscope.containers.debug import DebugRecords
-from jitscope.containers.tensors import Tensor
 from jitscope.diagnostics import Error, Source
-from jitscope.readers.audit import audit
+from jitscope.formats.tensors.tensor import Tensor
+from jitscope.formats.torch.debug import DebugRecords
+from jitscope.model.model import Model
+from jitscope.readers.audit.findings import audit
 from jitscope.readers.checkpoint import Checkpoint
-from jitscope.readers.model import Model
 from jitscope.readers.open import SeveralModelsError, load
 from jitscope.syntax.outline import class_body, definitions
 from jitscope.syntax.parser import parse_function
@@ -235,7 +235,7 @@ def _schema_seeds() -> list[bytes]:
 
 
 def _input_spec(data: bytes) -> None:
-    from jitscope.analysis.inputs import parse_input
+    from jitscope.model.inputs import parse_input
 
     parse_input(data.decode(errors="replace"))
 

@@ -9,7 +9,7 @@ import types
 import torch
 from jitscope.analysis.graph import Call, If, Loop, State
 from jitscope.analysis.operands import UNSET, Constant, Expression, Pack, Updated, Weight, Wire
-from jitscope.containers.tensors import Tensor
+from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir.values import Device, EnumValue
 
 EDITS = {

@@ -2,8 +2,8 @@
 
 import jitscope
 import pytest
-from jitscope.analysis.inputs import format_input, input_fields, parse_input
 from jitscope.ir import types
+from jitscope.model.inputs import format_input, input_fields, parse_input
 
 
 @pytest.mark.parametrize(

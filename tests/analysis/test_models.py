@@ -6,12 +6,12 @@ from pathlib import Path
 import jitscope
 import pytest
 from jitscope.analysis.graph import Call, If, Loop, Operator, State
-from jitscope.analysis.modules import module_tree
 from jitscope.analysis.operands import Weight
 from jitscope.analysis.report import build_report
 from jitscope.analysis.simplify import simplify
 from jitscope.cli import main
 from jitscope.cli.summary import _show_in_colour
+from jitscope.model.modules import module_tree
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/analysis"
 MEASURED = json.loads((FIXTURES / "measured.json").read_text())

@@ -2,8 +2,8 @@
 
 import jitscope
 import pytest
-from jitscope.frontend.functional import FUNCTIONAL
-from jitscope.frontend.prelude import function_for, overloads
+from jitscope.frontend.library.functional import FUNCTIONAL
+from jitscope.frontend.library.prelude import function_for, overloads
 
 
 def kinds(graph):

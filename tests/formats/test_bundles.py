@@ -10,8 +10,8 @@ import zlib
 
 import jitscope
 import pytest
-from jitscope.containers.blobs import Memory
-from jitscope.containers.inflate import GZIP, Inflated
+from jitscope.formats.bytes.blobs import Memory
+from jitscope.formats.bytes.inflate import GZIP, Inflated
 from jitscope.ir.printer import print_graph
 from jitscope.readers.open import SeveralModelsError
 from targets import FIXTURES, SOURCE, records, tarred, zipped

@@ -10,7 +10,7 @@ import jitscope
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from jitscope.containers.unpickle import Unpickler
+from jitscope.formats.pickle.unpickle import Unpickler
 from targets import FIXTURES, safetensors, tar_checkpoint_members, tarred
 
 BATCH_NORM = ["weight", "bias", "running_mean", "running_var", "num_batches_tracked"]

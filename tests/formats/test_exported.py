@@ -8,7 +8,7 @@ import jitscope
 import pytest
 from jitscope.ir.graph import constant_value
 from jitscope.ir.verifier import verify
-from jitscope.readers.audit import audit
+from jitscope.readers.audit.findings import audit
 from jitscope.readers.exported.symbols import expression_text
 from targets import FIXTURES, records, zipped
 

@@ -10,7 +10,7 @@ import hostile
 import jitscope
 import pytest
 from jitscope import limits
-from jitscope.readers.audit import audit
+from jitscope.readers.audit.findings import audit
 from targets import FIXTURES, ROOT, records, tar_checkpoint_members, tarred, zipped
 
 

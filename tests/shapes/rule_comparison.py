@@ -5,13 +5,13 @@ import random
 from collections import Counter
 
 import torch
-from jitscope.analysis.rules import RejectedError, dtypes, find_rule
-from jitscope.analysis.rules.call import plain_name
-from jitscope.analysis.rules.packed import read_packed
-from jitscope.analysis.tensor import MAX_VALUES, UNKNOWN, AbstractTensor, PackedParams, Several, join
-from jitscope.containers.tensors import Tensor
+from jitscope.formats.tensors.tensor import Tensor
+from jitscope.ir.abstract import MAX_VALUES, UNKNOWN, AbstractTensor, PackedParams, Several, join
 from jitscope.ir.types import ClassType
 from jitscope.ir.values import Device, Instance
+from jitscope.operators.rules import RejectedError, dtypes, find_rule
+from jitscope.operators.rules.call import plain_name
+from jitscope.operators.rules.packed import read_packed
 from rule_schemas import schema_of
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode

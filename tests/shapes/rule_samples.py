@@ -6,9 +6,9 @@ import random
 
 import torch
 import torchvision  # noqa: F401 (registers its operators)
-from jitscope.analysis.rules.registry import ENTRIES
 from jitscope.ir.types import ClassType
 from jitscope.ir.values import Instance
+from jitscope.operators.rules.registry import ENTRIES
 from rule_comparison import counted_flops
 from torch import nn, randn, tensor
 from torch.ao.nn.quantized import dynamic

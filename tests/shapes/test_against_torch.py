@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from jitscope.analysis.rules.registry import ENTRIES, FAMILIES
+from jitscope.operators.rules.registry import ENTRIES, FAMILIES
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torchvision")
@@ -26,7 +26,7 @@ def examiner():
     from rule_samples import SOURCES
 
     for family in FAMILIES:
-        import_module(f"jitscope.analysis.rules.{family}")
+        import_module(f"jitscope.operators.rules.{family}")
     found = Examiner()
     torch.manual_seed(0)
     torch.set_num_threads(1)  # The samples are tiny, and threads that wait for a busy core make them far slower.

@@ -4,9 +4,9 @@ import contextlib
 import random
 from importlib import import_module
 
-from jitscope.analysis.rules import RejectedError, find_rule
-from jitscope.analysis.rules.registry import ENTRIES, FAMILIES
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams, Several
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, PackedParams, Several
+from jitscope.operators.rules import RejectedError, find_rule
+from jitscope.operators.rules.registry import ENTRIES, FAMILIES
 from jitscope.operators.table import old_overloads, overloads
 
 CALLS_PER_OVERLOAD = 12
@@ -53,7 +53,7 @@ def is_well_formed(result):
 
 def test_rules_give_well_formed_results_or_reject():
     for family in FAMILIES:
-        import_module(f"jitscope.analysis.rules.{family}")
+        import_module(f"jitscope.operators.rules.{family}")
     rng = random.Random(0)
     faults = {}
     for name in [spelling for plain in ENTRIES for spelling in (plain, f"{plain}_")]:

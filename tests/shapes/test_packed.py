@@ -1,10 +1,10 @@
 """Each way in which a file holds packed weights gives the same settings."""
 
 import pytest
-from jitscope.analysis.rules.packed import read_packed
-from jitscope.containers.tensors import Tensor
+from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir.types import ClassType
 from jitscope.ir.values import Instance
+from jitscope.operators.rules.packed import read_packed
 
 
 class Saved(Tensor):

@@ -1,9 +1,9 @@
 """The shape rules, on cases whose right answers are written down here. These need no PyTorch."""
 
 import pytest
-from jitscope.analysis.rules import RejectedError, find_rule
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams, Several, join
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, PackedParams, Several, join
 from jitscope.ir.schema import NO_DEFAULT
+from jitscope.operators.rules import RejectedError, find_rule
 from rule_schemas import schema_of
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import jitscope
 import pytest
-from jitscope.analysis.modules import module_tree
 from jitscope.analysis.simplify import simplify
-from jitscope.view import picture as picture_module
-from jitscope.view.captions import TIMES, category_of
-from jitscope.view.picture import Picture
+from jitscope.model.modules import module_tree
+from jitscope.view.graph import picture as picture_module
+from jitscope.view.graph.captions import TIMES, category_of
+from jitscope.view.graph.picture import Picture
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

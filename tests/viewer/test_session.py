@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 
 import pytest
-from jitscope.view import search
-from jitscope.view.session import Session
+from jitscope.view.session import search
+from jitscope.view.session.session import Session
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "web/src/examples"
@@ -68,8 +68,8 @@ def test_a_text_that_fails_leaves_the_last_one_open():
 
 
 def test_the_first_picture_reads_no_debug_records_or_tensor_data(monkeypatch):
-    from jitscope.containers.debug import DebugRecords
-    from jitscope.containers.tensors import Tensor
+    from jitscope.formats.tensors.tensor import Tensor
+    from jitscope.formats.torch.debug import DebugRecords
 
     monkeypatch.setattr(DebugRecords, "__init__", None)
     monkeypatch.setattr(Tensor, "flat", None)
@@ -130,7 +130,7 @@ def test_a_tensor_is_found_again_after_a_restart():
 
 
 def test_a_download_comes_in_chunks(monkeypatch):
-    monkeypatch.setattr("jitscope.view.opened._CHUNK_BYTES", 5)
+    monkeypatch.setattr("jitscope.view.session.opened._CHUNK_BYTES", 5)
     client = Client(FIXTURES / "marked.pt")
     data, position = b"", 0
     while position is not None:

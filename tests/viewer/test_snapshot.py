@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jitscope
 import pytest
-from jitscope.view.snapshot import snapshot
+from jitscope.view.session.snapshot import snapshot
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -7,10 +7,10 @@ import statistics as reference
 import struct
 
 import pytest
-from jitscope.containers.blobs import open_blob
-from jitscope.containers.dtypes import BY_NAME
-from jitscope.containers.tensors import Quantization, Storage, Tensor
-from jitscope.view import statistics
+from jitscope.dtypes import BY_NAME
+from jitscope.formats.bytes.blobs import open_blob
+from jitscope.formats.tensors.tensor import Quantization, Storage, Tensor
+from jitscope.view.inspector import statistics
 
 
 def tensor_of(values, shape, strides=None, dtype="float64", offset=0):

@@ -10,13 +10,13 @@ from jitscope.analysis.evaluator import Env, Evaluator, Handler
 from jitscope.analysis.facts import lose
 from jitscope.analysis.graph import Activation, Call, ModuleCall, State
 from jitscope.analysis.heap import is_static
-from jitscope.analysis.modules import dotted
 from jitscope.analysis.operands import Argument, Constant, Expression
-from jitscope.analysis.tensor import UNKNOWN
 from jitscope.analysis.values import Container, Contents, Dynamic, Record, Saved, Slot
 from jitscope.diagnostics import Error
 from jitscope.ir import types
+from jitscope.ir.abstract import UNKNOWN
 from jitscope.ir.types import ClassType
+from jitscope.model.modules import dotted
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function

@@ -14,8 +14,8 @@ from jitscope.analysis.evaluator import Env, Evaluator, Handler
 from jitscope.analysis.facts import TupleFact, any_item, join, lose, members
 from jitscope.analysis.heap import after, is_static
 from jitscope.analysis.operands import UNSET
-from jitscope.analysis.tensor import UNKNOWN
 from jitscope.analysis.values import CONSTANT_TYPES, Container, Contents, Record
+from jitscope.ir.abstract import UNKNOWN
 
 if TYPE_CHECKING:
     from jitscope.ir.graph import Node, Value

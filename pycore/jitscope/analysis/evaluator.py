@@ -14,14 +14,14 @@ from jitscope.analysis.graph import Activation, Call, Guard, ModuleCall, Operato
 from jitscope.analysis.heap import Heap, StoppedError
 from jitscope.analysis.operands import Expression, Operand, Pack, Updated
 from jitscope.analysis.state import SavedState
-from jitscope.analysis.tensor import UNKNOWN
 from jitscope.analysis.values import CONSTANT_TYPES, Slot
+from jitscope.ir.abstract import UNKNOWN
 
 if TYPE_CHECKING:
     from jitscope.analysis.recorded import Recording
     from jitscope.ir.function import Function
     from jitscope.ir.graph import Block, Node, Value
-    from jitscope.readers.model import Model
+    from jitscope.model.model import Model
 
 MOST_DEPTH: Final = 400
 """Calls, branches and loops inside one another."""

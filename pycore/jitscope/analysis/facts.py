@@ -8,10 +8,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Final
 
-from jitscope.analysis import tensor as tensors
-from jitscope.analysis.operands import UNSET, shorten
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams
+from jitscope.analysis.operands import UNSET
 from jitscope.analysis.values import CONSTANT_TYPES, Container, Storage, TensorValue, is_same_constant, relate
+from jitscope.diagnostics import shorten
+from jitscope.ir import abstract as tensors
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, PackedParams
 
 if TYPE_CHECKING:
     from jitscope.ir.types import Type

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from jitscope.analysis.operands import Argument, Operand, Wire
 
 if TYPE_CHECKING:
-    from jitscope.analysis.modules import ModuleInfo
-    from jitscope.analysis.tensor import AbstractTensor
     from jitscope.diagnostics import Span
+    from jitscope.ir.abstract import AbstractTensor
     from jitscope.ir.function import Function
     from jitscope.ir.graph import Node
+    from jitscope.model.modules import ModuleInfo
 
 
 class Activation:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Final
 
-from jitscope.analysis.operands import Constant, Operand, shorten
-from jitscope.diagnostics import Error
+from jitscope.analysis.operands import Constant, Operand
+from jitscope.diagnostics import Error, shorten
 
 if TYPE_CHECKING:
     from jitscope.analysis.graph import Failure, Guard

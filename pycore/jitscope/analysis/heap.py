@@ -15,7 +15,6 @@ from jitscope.analysis.facts import (
     members,
 )
 from jitscope.analysis.operands import UNSET, Constant, Expression, Operand, Pack, Updated, Weight, Wire
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, Several
 from jitscope.analysis.values import (
     CONSTANT_TYPES,
     Cell,
@@ -33,6 +32,7 @@ from jitscope.analysis.values import (
     storages_of,
 )
 from jitscope.ir import types
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Several
 from jitscope.ir.types import ClassType, NamedTupleType, Type
 
 MOST_WORK: Final = 1_500_000

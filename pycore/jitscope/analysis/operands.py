@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias
 
+from jitscope.diagnostics import shorten
 from jitscope.ir.values import Device, EnumValue
 
 if TYPE_CHECKING:
-    from jitscope.analysis.tensor import AbstractTensor
-    from jitscope.containers.tensors import Tensor
+    from jitscope.formats.tensors.tensor import Tensor
+    from jitscope.ir.abstract import AbstractTensor
     from jitscope.ir.graph import Node
     from jitscope.ir.types import Type
 
@@ -183,10 +184,6 @@ def leaves(operand: Operand) -> list[Wire | Weight]:
 
 def wires(operand: Operand) -> list[Wire]:
     return [leaf for leaf in leaves(operand) if isinstance(leaf, Wire)]
-
-
-def shorten(text: str, length: int = _LONGEST_TEXT) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _bracket(kind: str, items: list[str], count: int) -> str:

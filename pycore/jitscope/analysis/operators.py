@@ -10,9 +10,6 @@ from jitscope.analysis.facts import DynamicFact, TensorFact, describe, lose, mem
 from jitscope.analysis.graph import Operator
 from jitscope.analysis.heap import after
 from jitscope.analysis.operands import Constant, Expression, Operand, Wire
-from jitscope.analysis.rules import RejectedError, find_rule
-from jitscope.analysis.rules.dtypes import Number
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, PackedParams, Several
 from jitscope.analysis.values import (
     CONSTANT_TYPES,
     Container,
@@ -24,7 +21,10 @@ from jitscope.analysis.values import (
     storages_of,
 )
 from jitscope.ir import types
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, PackedParams, Several
 from jitscope.operators import scalars
+from jitscope.operators.rules import RejectedError, find_rule
+from jitscope.operators.rules.dtypes import Number
 
 if TYPE_CHECKING:
     from jitscope.ir.graph import Node, Value

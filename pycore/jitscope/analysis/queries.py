@@ -9,9 +9,7 @@ from jitscope.analysis.facts import DynamicFact
 from jitscope.analysis.graph import Guard
 from jitscope.analysis.operands import UNSET, Constant, Weight
 from jitscope.analysis.operators import fold, kinds, make, scalar, storages_in
-from jitscope.analysis.rules import RejectedError, find_rule
 from jitscope.analysis.state import type_of
-from jitscope.analysis.tensor import UNKNOWN, AbstractTensor, Several
 from jitscope.analysis.values import (
     Container,
     Dynamic,
@@ -19,7 +17,9 @@ from jitscope.analysis.values import (
     TensorValue,
 )
 from jitscope.ir import types
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Several
 from jitscope.ir.subtyping import alternatives, can_be_none, is_subtype
+from jitscope.operators.rules import RejectedError, find_rule
 
 if TYPE_CHECKING:
     from jitscope.ir.graph import Node

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from jitscope.analysis.evaluator import Env, Evaluator
 from jitscope.analysis.graph import Activation, Call, ModuleCall, Step
 from jitscope.analysis.operands import Argument, Wire, wires
-from jitscope.analysis.tensor import AbstractTensor
 from jitscope.analysis.values import Container, TensorValue
+from jitscope.ir.abstract import AbstractTensor
 
 if TYPE_CHECKING:
-    from jitscope.analysis.modules import ModuleInfo
     from jitscope.ir.graph import Block, Node, Value
     from jitscope.ir.values import TensorSpec
+    from jitscope.model.modules import ModuleInfo
     from jitscope.readers.exported.function import ExportedFunction
 
 

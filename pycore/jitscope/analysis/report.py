@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
-from jitscope.analysis.operands import shorten
-from jitscope.analysis.tensor import AbstractTensor, format_shape
+from jitscope.diagnostics import shorten
+from jitscope.ir.abstract import AbstractTensor, format_shape
 from jitscope.readers.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
-    from jitscope.readers.model import Model
+    from jitscope.model.model import Model
     from jitscope.readers.tree import Entry
 
 _MOST_SHAPES: Final = 3

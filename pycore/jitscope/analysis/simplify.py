@@ -10,18 +10,18 @@ from jitscope.analysis import branches, calls, collections, loops, queries
 from jitscope.analysis.evaluator import Evaluator, Handler, RaisedError
 from jitscope.analysis.graph import Call, Failure, SimplifiedGraph, State, Step
 from jitscope.analysis.heap import StoppedError
-from jitscope.analysis.inputs import bind_inputs, parameters_of, recorded_inputs
-from jitscope.analysis.modules import ModuleInfo, module_tree
-from jitscope.analysis.operands import Argument, shorten
+from jitscope.analysis.operands import Argument
 from jitscope.analysis.prune import prune
-from jitscope.analysis.tensor import UNKNOWN
-from jitscope.diagnostics import Error, did_you_mean
+from jitscope.diagnostics import Error, did_you_mean, shorten
+from jitscope.ir.abstract import UNKNOWN
 from jitscope.ir.function import Function
 from jitscope.ir.schema import NO_DEFAULT
+from jitscope.model.inputs import bind_inputs, parameters_of, recorded_inputs
+from jitscope.model.modules import ModuleInfo, module_tree
 from jitscope.nesting import deep_recursion
 
 if TYPE_CHECKING:
-    from jitscope.readers.model import Model
+    from jitscope.model.model import Model
 
 _HANDLERS: Final[dict[str, Handler]] = {
     **queries.HANDLERS,

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, Final
 
 from jitscope.analysis.facts import as_state
 from jitscope.analysis.heap import Heap
-from jitscope.analysis.modules import dotted, module_tree, role_of
 from jitscope.analysis.operands import Constant, Weight
-from jitscope.analysis.tensor import MAX_VALUES, UNKNOWN, AbstractTensor
 from jitscope.analysis.values import CONSTANT_TYPES, Container, Contents, Dynamic, Record, Saved, Slot, TensorValue
-from jitscope.analysis.writes import Writes
-from jitscope.containers.tensors import Tensor
 from jitscope.diagnostics import Error
+from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir import types
+from jitscope.ir.abstract import MAX_VALUES, UNKNOWN, AbstractTensor
 from jitscope.ir.types import Type
 from jitscope.ir.values import EnumValue, Instance
+from jitscope.model.attribute_writes import Writes
+from jitscope.model.modules import dotted, module_tree, role_of
 
 if TYPE_CHECKING:
-    from jitscope.readers.model import Model
+    from jitscope.model.model import Model
 
 _LONGEST_SPELLED_OUT: Final = 64
 _COUNTING_DTYPES: Final = frozenset(["bool", "uint8", "int8", "int16", "int32", "int64"])
@@ -160,7 +160,7 @@ class SavedState:
         return made
 
     def _native(self, instance: Instance, name: str) -> Dynamic:
-        from jitscope.analysis.rules.packed import read_packed
+        from jitscope.operators.rules.packed import read_packed
 
         packed = read_packed(instance)
         weight = Weight(name, "packed" if packed else "object", instance, packed.weights[0] if packed else None)

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Final
 
-from jitscope.analysis.modules import ModuleInfo, module_tree
 from jitscope.analysis.operands import Weight, leaves
-from jitscope.containers.tensors import Tensor
 from jitscope.diagnostics import CompileError, Error
+from jitscope.formats.tensors.tensor import Tensor
+from jitscope.model.modules import ModuleInfo, module_tree
 
 if TYPE_CHECKING:
     from jitscope.analysis.graph import SimplifiedGraph
-    from jitscope.analysis.tensor import AbstractTensor
+    from jitscope.ir.abstract import AbstractTensor
     from jitscope.ir.function import Function
-    from jitscope.readers.model import Model
+    from jitscope.model.model import Model
 
 FORMAT_VERSION: Final = 1
 
@@ -58,7 +58,7 @@ class Summary:
         return str(self)
 
     def to_dict(self) -> dict[str, Any]:
-        from jitscope.readers.audit import audit
+        from jitscope.readers.audit.findings import audit
 
         model, graph, tree = self._model, self._graph, self._tree
         found = audit(model)

@@ -10,15 +10,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from jitscope.analysis.operands import Unset
-from jitscope.analysis.tensor import UNKNOWN
+from jitscope.ir.abstract import UNKNOWN
 from jitscope.ir.values import Device, EnumValue
 
 if TYPE_CHECKING:
-    from jitscope.analysis.modules import ModuleInfo
     from jitscope.analysis.operands import Operand, Weight, Wire
-    from jitscope.analysis.tensor import AbstractTensor, PackedParams
+    from jitscope.ir.abstract import AbstractTensor, PackedParams
     from jitscope.ir.types import Type
     from jitscope.ir.values import Instance
+    from jitscope.model.modules import ModuleInfo
 
 CONSTANT_TYPES: Final = frozenset([type(None), bool, int, float, complex, str, Device, EnumValue, Unset])
 

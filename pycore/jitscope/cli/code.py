@@ -7,7 +7,7 @@ import argparse
 from jitscope.cli.functions import add_function_option, find_function
 from jitscope.cli.terminal import show
 from jitscope.diagnostics import Error
-from jitscope.readers.model import Model
+from jitscope.model.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from jitscope.cli.functions import add_function_option, find_function
 from jitscope.diagnostics import Error
 from jitscope.integrations.export import SUFFIXES, export
 from jitscope.integrations.files import write_atomically
-from jitscope.readers.model import Model
+from jitscope.model.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from jitscope.diagnostics import Error, did_you_mean
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
-    from jitscope.readers.model import Model
+    from jitscope.model.model import Model
 
 _MOST_LISTED = 12
 

@@ -10,7 +10,7 @@ from jitscope.analysis.report import Section, Table, as_text, build_report
 from jitscope.analysis.summary import summarize
 from jitscope.cli.functions import add_function_option
 from jitscope.cli.terminal import say, show
-from jitscope.readers.model import Model
+from jitscope.model.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ from jitscope.diagnostics import Error, did_you_mean
 from jitscope.integrations.browser import take_picture
 from jitscope.integrations.dot import to_dot
 from jitscope.integrations.pages import graph_page
-from jitscope.readers.model import Model
-from jitscope.view.snapshot import snapshot
+from jitscope.model.model import Model
+from jitscope.view.session.snapshot import snapshot
 
 SUFFIXES = (".html", ".json", ".svg", ".png", ".dot")
 

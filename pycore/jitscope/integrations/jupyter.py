@@ -6,7 +6,7 @@ import html
 
 from jitscope.diagnostics import Error
 from jitscope.integrations.export import export
-from jitscope.readers.model import Model
+from jitscope.model.model import Model
 
 
 def to_html(model: Model) -> str:

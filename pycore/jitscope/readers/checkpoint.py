@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from jitscope.containers import streams
-from jitscope.containers.detect import Found
-from jitscope.containers.storages import Storages
-from jitscope.containers.tensors import Tensor
 from jitscope.diagnostics import Error
+from jitscope.formats.detect import Found
+from jitscope.formats.tensors.tensor import Tensor
+from jitscope.formats.torch import streams
+from jitscope.formats.torch.storages import Storages
 from jitscope.ir.function import Function
-from jitscope.readers.model import Model
-from jitscope.readers.risks import imports_warning, judge_global
+from jitscope.model.model import Model
+from jitscope.readers.audit.risks import imports_warning, judge_global
 from jitscope.readers.tree import Entry, Tree
 
 _BUILD = "model = MyModel()  # the class that these weights belong to"
@@ -81,7 +81,7 @@ def read_value(found: Found, globals_: dict[str, bool]) -> tuple[str, object]:
     folder = found.folder
     match found.kind:
         case "safetensors":
-            from jitscope.containers.safetensors import read_safetensors
+            from jitscope.formats.safetensors import read_safetensors
 
             return "safetensors", read_safetensors(found.blob, folder.warnings)
         case "old checkpoint":
@@ -92,7 +92,7 @@ def read_value(found: Found, globals_: dict[str, bool]) -> tuple[str, object]:
         case "pickle":
             return "Python pickle", streams.Stream(found.blob, "the file", globals_).unpickle(is_large=True)
         case "package":
-            from jitscope.containers.package import unpickler
+            from jitscope.formats.torch.package import unpickler
 
             format_, name, reader = "torch.package", found.part, unpickler(folder, found.part)
         case "checkpoint":

@@ -8,16 +8,16 @@ from functools import cache, partial
 from typing import IO, TYPE_CHECKING
 
 from jitscope import limits
-from jitscope.containers.blobs import Blob, open_blob
-from jitscope.containers.detect import HEAD, Found, find_models
-from jitscope.containers.unpickle import PickleError, Unpickler
-from jitscope.containers.zip import Folder, missing
 from jitscope.diagnostics import Error
-from jitscope.readers.model import Model
+from jitscope.formats.bytes.blobs import Blob, open_blob
+from jitscope.formats.bytes.zip import Folder, missing
+from jitscope.formats.detect import HEAD, Found, find_models
+from jitscope.formats.pickle.unpickle import PickleError, Unpickler
+from jitscope.model.model import Model
 
 if TYPE_CHECKING:
-    from jitscope.containers.script import ScriptArchive
-    from jitscope.readers.audit import Audit
+    from jitscope.formats.torch.script import ScriptArchive
+    from jitscope.readers.audit.findings import Audit
 
 _MOST_LISTED = 50
 _BYTECODE_ONLY = (
@@ -98,14 +98,14 @@ def _script_archive(found: Found) -> ScriptArchive | None:
     if found.kind == "script":
         return _zip_archive(found.folder)
     if found.kind == "flatbuffer":
-        from jitscope.containers.flatbuffer import FlatbufferArchive
+        from jitscope.formats.torch.flatbuffer import FlatbufferArchive
 
         archive = FlatbufferArchive(found.blob)
         if not archive.qualifiers:
             raise Error(_BYTECODE_ONLY.replace("model", "flatbuffer", 1))
         return archive
     if found.kind == "package":
-        from jitscope.containers.package import PackagedScriptArchive, script_of
+        from jitscope.formats.torch.package import PackagedScriptArchive, script_of
 
         if not found.part:
             raise Error("this torch.package holds no model: it has no pickle and no TorchScript")
@@ -115,7 +115,7 @@ def _script_archive(found: Found) -> ScriptArchive | None:
 
 
 def _zip_archive(folder: Folder) -> ScriptArchive:
-    from jitscope.containers.script import ZipScriptArchive
+    from jitscope.formats.torch.script import ZipScriptArchive
 
     if "data.pkl" not in folder:
         raise missing("data.pkl")
@@ -139,7 +139,7 @@ def _is_text_pickle(file: Blob) -> bool:
 
 
 def _read_source(file: Blob, path: str) -> Model:
-    from jitscope.containers.text import decode_text, is_text
+    from jitscope.formats.bytes.text import decode_text, is_text
 
     head = file.head(HEAD)
     if not head:
@@ -149,7 +149,7 @@ def _read_source(file: Blob, path: str) -> Model:
     is_code = text is not None and not text.lstrip().startswith(("<", "{", "[", "version "))
     if is_code and text and re.search(r"^[ \t]*+(def|class|import|from|@)[ \t\w]", text, re.MULTILINE):
         return _compile(file, text, path)
-    from jitscope.containers import foreign
+    from jitscope.formats import foreign
 
     if known := foreign.describe(head):
         raise Error(foreign.refusal(*known))
@@ -172,7 +172,7 @@ def _compile(file: Blob, text: str, path: str) -> Model:
 
 def _with_imports(error: PickleError) -> Error:
     """Breaking a pickle after its payload is a known way past scanners."""
-    from jitscope.readers.risks import imports_warning
+    from jitscope.readers.audit.risks import imports_warning
 
     warning = imports_warning(
         {name: is_called for name, is_called in error.globals.items() if "__torch__" not in name[:9]}
@@ -181,6 +181,6 @@ def _with_imports(error: PickleError) -> Error:
 
 
 def _audit(found: Found) -> Audit:
-    from jitscope.readers.audit import audit_file
+    from jitscope.readers.audit.findings import audit_file
 
     return audit_file(found)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from jitscope.diagnostics import CompileError, Error, Source
-from jitscope.frontend.python_module import PythonUnit
+from jitscope.frontend.python.module import PythonUnit
 from jitscope.ir.function import Function
-from jitscope.readers.model import Model
+from jitscope.model.model import Model
 
 MAX_SOURCE_LENGTH = 8 << 20
 

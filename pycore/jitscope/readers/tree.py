@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from jitscope import limits
-from jitscope.containers.arrays import from_numpy
-from jitscope.containers.records import Global, Record
-from jitscope.containers.tensors import Storage, Tensor
 from jitscope.diagnostics import Error
+from jitscope.formats.pickle.records import Global, Record
+from jitscope.formats.tensors.arrays import from_numpy
+from jitscope.formats.tensors.tensor import Storage, Tensor
 
 _CONTAINERS = (dict, list, tuple, set, Record)
 _MODULE_STATE = ("_parameters", "_buffers", "_modules")

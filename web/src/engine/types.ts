@@ -36,7 +36,7 @@ export interface Engine {
   mount(source: FileSource, onProgress?: (progress: Progress) => void): Promise<MountedFile>;
   /** Fetches a whole file. The page's own policy lets it reach no other host, so the worker does it. */
   download(url: string, onProgress?: (progress: Progress) => void): Promise<File>;
-  /** Hands a request as JSON to `jitscope.view.session.Session.handle`, in order, and parses the answer. */
+  /** Hands a request as JSON to `jitscope.view.session.session.Session.handle`, in order, and parses the answer. */
   send<Answer>(request: unknown, options?: SendOptions): Promise<Answer>;
   /** Rejects all that is pending with a `cancelled` error. If Python was working, it restarts. */
   cancel(): void;

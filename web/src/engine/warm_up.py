@@ -10,7 +10,7 @@ import pkgutil
 from collections.abc import Iterator
 
 import jitscope
-from jitscope.view.session import Session
+from jitscope.view.session.session import Session
 
 _SAMPLE = "/tmp/sample.pt"
 _REHEARSALS = 3

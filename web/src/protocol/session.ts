@@ -1,5 +1,5 @@
 /**
- * The requests that `jitscope.view.session.Session` answers.
+ * The requests that `jitscope.view.session.session.Session` answers.
  *
  * A request names all that it depends on but the open file, so it can be repeated after Python restarts,
  * or answered from a snapshot.

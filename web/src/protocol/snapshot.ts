@@ -1,4 +1,4 @@
-/** A model's answers, worked out ahead of time by `jitscope.view.snapshot`. Version 1 must open for ever. */
+/** A model's answers, worked out ahead of time by `jitscope.view.session.snapshot`. Version 1 must open for ever. */
 
 import type { BoxId } from "./graph.ts";
 import type {

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from jitscope.containers import dtypes
-from jitscope.containers.blobs import Blob
-from jitscope.containers.detect import find_models
-from jitscope.containers.guard import expect
-from jitscope.containers.json_text import parse_json
-from jitscope.containers.tensors import Storage, Tensor
-from jitscope.containers.zip import Folder
+from jitscope import dtypes
 from jitscope.diagnostics import Error
+from jitscope.formats.bytes.blobs import Blob
+from jitscope.formats.bytes.json_text import parse_json
+from jitscope.formats.bytes.zip import Folder
+from jitscope.formats.detect import find_models
+from jitscope.formats.guard import expect
+from jitscope.formats.tensors.tensor import Storage, Tensor
 from jitscope.readers.checkpoint import read_value
 from jitscope.readers.exported import schema
 from jitscope.readers.exported.schema import Json

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from jitscope import limits
-from jitscope.containers.guard import expect
-from jitscope.containers.json_text import parse_json
 from jitscope.diagnostics import Error
+from jitscope.formats.bytes.json_text import parse_json
+from jitscope.formats.guard import expect
 from jitscope.ir import types as t
 from jitscope.ir.graph import Block, Node, Value
 from jitscope.ir.schema import NO_DEFAULT, Schema

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from jitscope import limits
-from jitscope.containers.guard import expect
 from jitscope.diagnostics import Error, Span
+from jitscope.formats.guard import expect
 from jitscope.ir import types as t
 from jitscope.ir.graph import Block, Node, Value, constant
 from jitscope.ir.subtyping import join

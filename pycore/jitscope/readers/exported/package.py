@@ -5,21 +5,21 @@ from __future__ import annotations
 from functools import partial
 
 from jitscope import limits
-from jitscope.containers.guard import expect, reading
-from jitscope.containers.json_text import parse_json
-from jitscope.containers.tensors import Tensor
-from jitscope.containers.zip import Folder
 from jitscope.diagnostics import Error
+from jitscope.formats.bytes.json_text import parse_json
+from jitscope.formats.bytes.zip import Folder
+from jitscope.formats.guard import expect, reading
+from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir import types as t
 from jitscope.ir.values import Instance
+from jitscope.model.model import Model
+from jitscope.readers.audit.risks import imports_warning
 from jitscope.readers.exported import schema
 from jitscope.readers.exported.files import State, program_name, shape_only
 from jitscope.readers.exported.function import ExportedFunction, Recorded
 from jitscope.readers.exported.graphs import GraphBuilder
 from jitscope.readers.exported.metadata import module_stack
 from jitscope.readers.exported.schema import Json
-from jitscope.readers.model import Model
-from jitscope.readers.risks import imports_warning
 
 _NEWEST_SCHEMA = 8
 _COMPILED = {"data/aotinductor/": "AOTInductor", "data/executorch/": "ExecuTorch", "data/mtia": "MTIA"}

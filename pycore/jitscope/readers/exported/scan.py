@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from jitscope.containers.guard import reading
-from jitscope.containers.json_text import parse_json
-from jitscope.containers.zip import Folder
+from jitscope.formats.bytes.json_text import parse_json
+from jitscope.formats.bytes.zip import Folder
+from jitscope.formats.guard import reading
+from jitscope.readers.audit.risks import Finding
 from jitscope.readers.exported import schema
 from jitscope.readers.exported.files import OLD_PROGRAM
 from jitscope.readers.exported.schema import Json
 from jitscope.readers.exported.symbols import is_plain
-from jitscope.readers.risks import Finding
 
 if TYPE_CHECKING:
-    from jitscope.readers.audit import Scan
+    from jitscope.readers.audit.findings import Scan
 
 _NATIVE = (".so", ".dll", ".pyd", ".dylib", ".cubin", ".cpp")
 _SYMBOLIC = r"_operator\.(?!attrgetter|methodcaller|call)[a-z_]+|math\.[a-z]+|torch\._?sym_[a-z]+"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from jitscope.containers import dtypes
-from jitscope.containers.guard import expect
+from jitscope import dtypes
+from jitscope.formats.guard import expect
 from jitscope.ir.values import TensorSpec
 from jitscope.readers.exported.symbols import expression_text
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
-from jitscope.containers.script import ScriptArchive
 from jitscope.diagnostics import Error, Source
-from jitscope.frontend.saved import SavedUnit
+from jitscope.formats.torch.script import ScriptArchive
+from jitscope.frontend.saved.definitions import SavedUnit
 from jitscope.ir.function import Function
 from jitscope.ir.values import Instance
-from jitscope.readers.model import Model
+from jitscope.model.model import Model
 from jitscope.readers.torchscript.model import Functions, ScriptModel
 from jitscope.readers.torchscript.origins import Origins
 from jitscope.readers.torchscript.state import StateReader

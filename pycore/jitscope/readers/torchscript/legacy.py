@@ -9,23 +9,22 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any
 
-from jitscope import limits
-from jitscope.containers import dtypes
-from jitscope.containers.debug import DebugRecords
-from jitscope.containers.guard import expect, reading
-from jitscope.containers.json_text import parse_json
-from jitscope.containers.script import extra_files
-from jitscope.containers.storages import unpickle_attributes
-from jitscope.containers.tensors import Storage, Tensor
-from jitscope.containers.zip import Folder
+from jitscope import dtypes, limits
 from jitscope.diagnostics import Source, Span
-from jitscope.frontend.saved import SavedFunction, SavedUnit
+from jitscope.formats.bytes.json_text import parse_json
+from jitscope.formats.bytes.zip import Folder
+from jitscope.formats.guard import expect, reading
+from jitscope.formats.tensors.tensor import Storage, Tensor
+from jitscope.formats.torch.debug import DebugRecords
+from jitscope.formats.torch.script import extra_files
+from jitscope.formats.torch.storages import unpickle_attributes
+from jitscope.frontend.saved.definitions import SavedFunction, SavedUnit
 from jitscope.ir import types as t
 from jitscope.ir.function import Function
 from jitscope.ir.types import ClassType
 from jitscope.ir.values import Instance
+from jitscope.model.model import Model
 from jitscope.nesting import deep_recursion
-from jitscope.readers.model import Model
 from jitscope.readers.torchscript.model import Functions, ScriptModel
 from jitscope.readers.torchscript.origins import Origins
 from jitscope.readers.torchscript.state import StateReader

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
-from jitscope.containers.tensors import Tensor
 from jitscope.diagnostics import Error
+from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir.function import Function
 from jitscope.ir.values import Instance
-from jitscope.readers.model import Model
+from jitscope.model.model import Model
 
 MAX_MODULE_PATHS = 1_000_000
 """Modules may be shared, so a small file can hold far more paths than modules."""

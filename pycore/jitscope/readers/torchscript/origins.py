@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from jitscope.containers.debug import DebugRecord, DebugRecords
 from jitscope.diagnostics import Error, Frame, Origin, Source, Span
+from jitscope.formats.torch.debug import DebugRecord, DebugRecords
 
 _FRAME = re.compile(r"([^\n]+)\((\d{1,9})\): ([^\n]*)")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from jitscope.containers.tensors import Tensor
 from jitscope.diagnostics import Error
+from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir.function import Function
 from jitscope.ir.graph import Block, Node, Value
 from jitscope.ir.types import ClassType

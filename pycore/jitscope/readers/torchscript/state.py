@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from jitscope.containers.records import Record
 from jitscope.diagnostics import Error
-from jitscope.frontend.saved import SavedUnit
+from jitscope.formats.pickle.records import Record
+from jitscope.frontend.saved.definitions import SavedUnit
 from jitscope.ir.types import ClassType, EnumType
 from jitscope.ir.values import EnumValue, Instance
 from jitscope.nesting import deep_recursion

@@ -52,7 +52,7 @@ test("a link restores the text, and one of version 1 still opens", async ({ app 
 
 const IN_CPYTHON = `
 import json, sys
-from jitscope.view.session import Session
+from jitscope.view.session.session import Session
 
 session, exchanges = Session(), []
 

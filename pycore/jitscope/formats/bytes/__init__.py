@@ -1,0 +1,1 @@
+"""Runs of bytes, and the archives and compressed streams that hold them."""

@@ -1,0 +1,347 @@
+"""Saved tensors. Their dtype and shape cost nothing; their data is read when it is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from math import prod
+from struct import pack
+from typing import Any, Literal, NamedTuple
+
+from jitscope import dtypes, limits
+from jitscope.diagnostics import Error
+from jitscope.dtypes import DType
+from jitscope.formats.bytes.blobs import Blob
+from jitscope.formats.guard import reading
+
+_UNSIGNED: dict[int, Literal["B", "H", "I", "Q"]] = {1: "B", 2: "H", 4: "I", 8: "Q"}
+_LARGEST_SIZE = 1 << 63
+_SAMPLE_RUNS = 32
+
+
+class Storage:
+    """The bytes that tensors are views of. `data` is None where the file holds none."""
+
+    __slots__ = ("data", "device", "dtype", "is_big_endian", "name")
+
+    def __init__(
+        self, name: str, data: Blob | None, dtype: DType, device: str = "cpu", *, is_big_endian: bool = False
+    ) -> None:
+        self.name = name
+        self.data = data
+        self.dtype = dtype
+        self.device = device
+        self.is_big_endian = is_big_endian
+
+
+class Quantization(NamedTuple):
+    """Each value is `(stored - zero_point) * scale`. With an `axis`, there is one of each for every channel."""
+
+    scale: float | Tensor | list[float]
+    zero_point: float | Tensor | list[float]
+    axis: int | None = None
+
+
+class Tensor:
+    """A view of a storage. Quantized values read as the real numbers that they stand for."""
+
+    __slots__ = (
+        "_type",
+        "dtype",
+        "is_conjugate",
+        "is_negative",
+        "is_parameter",
+        "offset",
+        "quantization",
+        "requires_grad",
+        "shape",
+        "storage",
+        "strides",
+    )
+    layout = "strided"
+
+    def __init__(
+        self,
+        storage: Storage,
+        shape: Sequence[int],
+        strides: Sequence[int] | None = None,
+        offset: int = 0,
+        dtype: DType | None = None,
+    ) -> None:
+        self.storage = storage
+        self._type = dtype or storage.dtype
+        self.dtype = self._type.name
+        self.shape = _sizes(shape)
+        self.strides = contiguous_strides(self.shape) if strides is None else _sizes(strides)
+        self.offset = offset
+        self.quantization: Quantization | None = None
+        self.requires_grad = self.is_parameter = self.is_conjugate = self.is_negative = False
+        if len(self.strides) != len(self.shape) or type(offset) is not int or not 0 <= offset < _LARGEST_SIZE:
+            raise Error(f"a tensor of {storage.name} is damaged: its shape, strides and offset do not fit together")
+        self.check_storage()
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self.dtype}{list(self.shape)}>"
+
+    def check_storage(self) -> None:
+        data, span = self.storage.data, self._span()
+        if data is not None and span and (needed := self._bytes_of(self.offset + span)) > data.size:
+            raise Error(
+                f"a {self.dtype}{list(self.shape)} tensor claims {needed:,} bytes, "
+                f"but its storage ({self.storage.name}) holds {data.size:,}"
+            )
+
+    @property
+    def numel(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self._bytes_of(self.numel)
+
+    @property
+    def device(self) -> str:
+        return self.storage.device
+
+    @property
+    def has_data(self) -> bool:
+        """False for a meta tensor, of which a file holds only the dtype and shape."""
+        return self.storage.data is not None
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for tied weights: the same view of the same storage."""
+        return (self.storage, self.dtype, self.offset, self.shape, self.strides)
+
+    def tolist(self) -> Any:
+        """Nested lists of numbers, or one number if the tensor has no dimensions."""
+        with reading("a tensor"):
+            values = self.flat()
+            if not values and prod(self.shape[: self.shape.index(0)]) > limits.REPEATED_VALUES:
+                raise self._too_many()
+            for axis in range(len(self.shape) - 1, 0, -1):
+                size = self.shape[axis]
+                values = [values[row * size : (row + 1) * size] for row in range(prod(self.shape[:axis]))]
+            return values if self.shape else values[0]
+
+    def flat(self, count: int | None = None) -> list[Any]:
+        """The values in row-major order: all of them, or the first `count`."""
+        with reading("a tensor"):
+            shape = self.shape if count is None else _leading(self.shape, count)
+            return self._values(shape, self.strides, 0)[:count]
+
+    def sample(self, count: int) -> list[Any]:
+        """All the values if there are at most `count`. Otherwise about that many, from runs spread evenly."""
+        if self.numel <= count:
+            return self.flat()
+        is_dense = self._span() == self.numel and 0 not in self.strides and self.dtype not in dtypes.PER_BYTE
+        if not is_dense or (self.quantization is not None and self.strides != contiguous_strides(self.shape)):
+            return self.flat(count)
+        run, values = max(1, count // _SAMPLE_RUNS), []
+        with reading("a tensor"):
+            for index in range(min(count, _SAMPLE_RUNS)):
+                values += self._values((run,), (1,), (self.numel - run) * index // (_SAMPLE_RUNS - 1))
+        return values
+
+    def npy(self) -> bytes:
+        """A NumPy file. Types that NumPy lacks become float32 or complex64, which hold them exactly."""
+        is_plain = self.layout == "strided" and not (self.quantization or self.is_conjugate or self.is_negative)
+        with reading("a tensor"):
+            if self.dtype.startswith(("bfloat", "float8", "q")):
+                kind, data = "f4", pack(f"<{self.numel}f", *self.flat())
+            elif self.dtype == "complex32":
+                kind, data = "c8", _pack(dtypes.BY_NAME["complex64"], self.flat())
+            else:
+                code = self._type.code
+                letter = "c" if self._type.halves == 2 else {"?": "b", "e": "f", "f": "f", "d": "f"}.get(code)
+                kind = f"{letter or ('u' if code.isupper() else 'i')}{self._type.size}"
+                data = self._gather(self.shape, self.strides, 0) if is_plain else _pack(self._type, self.flat())
+            header = f"{{'descr': '<{kind}', 'fortran_order': False, 'shape': {self.shape}, }}"
+            header += " " * (-(len(header) + 11) % 64) + "\n"
+            return b"\x93NUMPY\x01\x00" + pack("<H", len(header)) + header.encode() + data
+
+    def _bytes_of(self, count: int) -> int:
+        return -(-count * self._type.size // dtypes.PER_BYTE.get(self.dtype, 1))
+
+    def _span(self) -> int:
+        return _span(self.shape, self.strides)
+
+    def _too_many(self) -> Error:
+        return Error(
+            f"a {self.dtype}{list(self.shape)} tensor has more than the limit of "
+            f"{limits.REPEATED_VALUES:,} values beyond those that the file stores"
+        )
+
+    def _values(self, shape: tuple[int, ...], strides: tuple[int, ...], start: int) -> list[Any]:
+        values = dtypes.decode(self._type, self._gather(shape, strides, start))
+        if self.is_conjugate:
+            values = [value.conjugate() for value in values]
+        if self.is_negative:
+            values = [-value for value in values]
+        if self.quantization is None:
+            return values
+        scale, zero_point, axis = self.quantization
+        scales, zero_points = _per_channel(scale), _per_channel(zero_point)
+        if axis is None:
+            return [(value - zero_points[0]) * scales[0] for value in values]
+        run, channels = prod(self.shape[axis:][1:]), self.shape[axis]
+        for index, value in enumerate(values):
+            channel = (start + index) // run % channels
+            values[index] = (value - zero_points[channel]) * scales[channel]
+        return values
+
+    def _gather(self, shape: tuple[int, ...], strides: tuple[int, ...], start: int) -> bytes:
+        """The little-endian elements of a view that begins `start` elements into this one, in row-major order."""
+        count, span = prod(shape), _span(shape, strides)
+        if count - span > limits.REPEATED_VALUES:
+            raise self._too_many()
+        if count == 0:
+            return b""
+        data = self._elements(self.offset + start, span)
+        axes = [(size, stride) for size, stride in zip(shape, strides, strict=True) if size > 1]
+        if tuple([stride for _, stride in axes]) == contiguous_strides([size for size, _ in axes]):
+            return data
+        width = self._type.size
+        if width == 16:
+            width, axes = 8, [*[(size, 2 * stride) for size, stride in axes], (2, 1)]
+        view = memoryview(data).cast(_UNSIGNED[width])
+        length, step = axes.pop()
+        rows = [0]
+        for size, stride in axes:
+            rows = [row + index * stride for row in rows for index in range(size)]
+        gathered = bytearray()
+        for row in rows:
+            gathered += (
+                view[row : row + length * step : step].tobytes() if step else bytes(view[row : row + 1]) * length
+            )
+        return bytes(gathered)
+
+    def _elements(self, first: int, count: int) -> bytes:
+        blob, size = self.storage.data, self._type.size
+        if blob is None:
+            raise Error(f"the file holds no values for this {self.dtype}{list(self.shape)} tensor, only its shape")
+        if per_byte := dtypes.PER_BYTE.get(self.dtype):
+            begin, bits = first // per_byte, 8 // per_byte
+            packed = blob.read(begin, self._bytes_of(first + count) - begin)
+            spread = bytes([byte >> shift & (1 << bits) - 1 for byte in packed for shift in range(0, 8, bits)])
+            return spread[first % per_byte :][:count]
+        data = blob.read(first * size, count * size)
+        return dtypes.swap_bytes(self._type, data) if self.storage.is_big_endian else data
+
+
+class SparseTensor(Tensor):
+    """`parts` are the index tensors of the layout, then the values. It reads as the dense tensor."""
+
+    __slots__ = ("layout", "parts")
+
+    def __init__(self, layout: str, shape: Sequence[int], parts: Sequence[Tensor]) -> None:
+        if any([part.layout != "strided" for part in parts]):
+            raise Error("a sparse tensor is damaged: its parts are sparse too")
+        values = parts[-1]
+        super().__init__(Storage(values.storage.name, None, values._type, values.device), shape)
+        self.layout = layout
+        self.parts = tuple(parts)
+
+    @property
+    def nbytes(self) -> int:
+        return sum([part.nbytes for part in self.parts])
+
+    @property
+    def has_data(self) -> bool:
+        return self.parts[-1].has_data
+
+    def sample(self, count: int) -> list[Any]:
+        """A tensor too large to read whole is sampled among its stored values alone."""
+        return self.flat() if self.numel <= count else self.parts[-1].sample(count)
+
+    def flat(self, count: int | None = None) -> list[Any]:
+        wanted = self.numel if count is None else min(count, self.numel)
+        if wanted > limits.REPEATED_VALUES:
+            raise self._too_many()
+        with reading("a sparse tensor"):
+            dense = dtypes.decode(self._type, bytes(self._type.size)) * wanted
+            for place, value in zip(self._places(), self.parts[-1].flat(), strict=True):
+                if place < wanted:
+                    dense[place] = dense[place] + value if dense[place] else value
+            return dense
+
+    def _places(self) -> list[int]:
+        """The row-major position of each stored value."""
+        values = self.parts[-1]
+        if values.numel > limits.REPEATED_VALUES:
+            raise self._too_many()
+        if values.numel == 0:
+            return []
+        if self.layout == "sparse_coo":
+            starts = [0] * values.shape[0]
+            for stride, indices in zip(self.strides, self.parts[0].tolist(), strict=False):
+                starts = [start + index * stride for start, index in zip(starts, indices, strict=True)]
+            inside = list(range(prod(values.shape[1:])))
+        else:
+            starts, inside = self._compressed_places()
+        return [start + place for start in starts for place in inside]
+
+    def _compressed_places(self) -> tuple[list[int], list[int]]:
+        compressed, plain, values = self.parts
+        rank = len(plain.shape) - 1
+        is_blocked = self.layout in ("sparse_bsr", "sparse_bsc")
+        height, width = values.shape[rank + 1 : rank + 3] if is_blocked else (1, 1)
+        row_stride, column_stride = self.strides[rank : rank + 2]
+        inside = [row * row_stride + place for row in range(height) for place in range(width * column_stride)]
+        major, minor = height * row_stride, width * column_stride
+        if self.layout in ("sparse_csc", "sparse_bsc"):
+            major, minor = minor, major
+        bounds, indices, starts = compressed.flat(), plain.flat(), []
+        lines, stored = compressed.shape[-1], plain.shape[-1]
+        for batch in range(len(bounds) // lines):
+            base, line = batch * prod(self.shape[rank:]), 0
+            for entry in range(stored):
+                while bounds[batch * lines + line + 1] <= entry:
+                    line += 1
+                starts.append(base + line * major + indices[batch * stored + entry] * minor)
+        return starts, inside
+
+
+def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    strides, step = [], 1
+    for size in reversed(shape):
+        strides.append(step)
+        step *= size or 1
+    return tuple(strides[::-1])
+
+
+def _sizes(sizes: Sequence[int]) -> tuple[int, ...]:
+    if len(sizes) > limits.TENSOR_RANK:
+        raise Error(f"a tensor has {len(sizes):,} dimensions, more than the limit of {limits.TENSOR_RANK}")
+    for size in sizes:
+        if type(size) is not int or not 0 <= size < _LARGEST_SIZE:
+            raise Error("a tensor is damaged: a size or stride is not a whole number between 0 and 2**63")
+    return tuple(sizes)
+
+
+def _span(shape: tuple[int, ...], strides: tuple[int, ...]) -> int:
+    """The elements of the storage from a view's first to its last."""
+    if 0 in shape:
+        return 0
+    span = 1
+    for axis, size in enumerate(shape):
+        span += (size - 1) * strides[axis]
+    return span
+
+
+def _leading(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
+    """The smallest corner of a shape that starts with the same `count` values."""
+    if 0 in shape:
+        return shape
+    return tuple([min(size, -(-count // prod(shape[axis + 1 :]))) for axis, size in enumerate(shape)])
+
+
+def _per_channel(factor: float | Tensor | list[float]) -> list[Any]:
+    if isinstance(factor, Tensor):
+        return factor.flat()
+    return factor if isinstance(factor, list) else [factor]
+
+
+def _pack(dtype: DType, values: list[Any]) -> bytes:
+    if dtype.halves == 2:
+        values = [half for value in values for half in (value.real, value.imag)]
+    return pack(f"<{len(values)}{dtype.code}", *values)

@@ -1,0 +1,1 @@
+"""The layouts in which PyTorch saves programs and checkpoints."""

@@ -1,0 +1,1 @@
+"""The state of a function under compilation, and the dispatch to each construct."""

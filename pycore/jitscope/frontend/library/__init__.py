@@ -1,0 +1,1 @@
+"""Functions that PyTorch itself defines in TorchScript or Python."""

@@ -1,0 +1,1 @@
+"""A Python source file as a compilation unit."""

@@ -1,0 +1,137 @@
+"""What the names of `torch`, `math` and other modules mean in TorchScript. Nothing is ever imported."""
+
+from __future__ import annotations
+
+import builtins
+import math
+
+from jitscope.diagnostics import CompileError, Span, did_you_mean
+from jitscope.frontend.constructs.callables import Operator, Raised
+from jitscope.frontend.constructs.forms import BUILTINS, SCRIPT_FORMS
+from jitscope.frontend.constructs.invocation import is_operator
+from jitscope.frontend.core.builder import Builder
+from jitscope.frontend.core.sugar import Arguments, Literal, Sugar, Sugared
+from jitscope.frontend.library.functional import FUNCTIONAL
+from jitscope.frontend.saved.definitions import Namespaces, library_member
+from jitscope.ir.graph import Value
+from jitscope.operators import table
+
+HOW_TO_SAVE = (
+    "an nn.Module has no graph until Python has built it. Save it as TorchScript and open that file:\n"
+    '  torch.jit.save(torch.jit.script(model), "model.pt")'
+)
+
+# Each word is the names of one number, which is its place in the list.
+_NUMBERED = (
+    "uint8 int8 int16,short int32,int int64,long float16,half float32,float float64,double complex32,chalf "
+    "complex64,cfloat complex128,cdouble bool qint8 quint8 qint32 bfloat16 quint4x2 quint2x4 bits1x8 bits2x4 bits4x2 "
+    "bits8 bits16 float8_e5m2 float8_e4m3fn float8_e5m2fnuz float8_e4m3fnuz uint16 uint32 uint64",
+    "strided sparse_coo sparse_csr _mkldnn sparse_csc sparse_bsr sparse_bsc jagged",
+    "contiguous_format,legacy_contiguous_format preserve_format channels_last channels_last_3d",
+    "per_tensor_affine per_channel_affine per_tensor_symmetric per_channel_symmetric per_channel_affine_float_qparams",
+)
+_CONSTANTS: dict[str, object] = {
+    **{
+        f"torch.{name}": number
+        for family in _NUMBERED
+        for number, names in enumerate(family.split())
+        for name in names.split(",")
+    },
+    **{
+        f"{module}.{name}": getattr(math, name)
+        for module in ("torch", "math", "cmath")
+        for name in ("pi", "e", "inf", "nan")
+    },
+    "math.tau": math.tau,
+    "torch.newaxis": None,
+    "sys.maxsize": (1 << 63) - 1,
+    "torch.backends.cudnn.enabled": True,
+}
+_OPERATOR_PREFIXES = {
+    **dict.fromkeys(["torch", "math", "cmath", "torch._VF", "torch._C._nn", "torch.nn.functional"], ""),
+    **dict.fromkeys(["torch.functional", "torch.nn.modules.utils", "torch.autograd", "torch.nn.init"], ""),
+    **{f"torch.{name}": f"{name}_" for name in ("linalg", "fft", "special")},
+}
+_OPERATORS = {
+    "math.remainder": "aten::mathremainder",
+    "cmath.phase": "aten::angle",
+    "cmath.rect": "aten::polar",
+    "warnings.warn": "aten::warn",
+    "torch._C._get_tracing_state": "aten::_get_tracing_state",
+    "torch._C._infer_size": "aten::_infer_size",
+    "torch.nn.modules.utils._list_with_default": "aten::list_with_default",
+    "torch.jit.wait": "aten::wait",
+    "torch.jit._wait": "aten::wait",
+    "torch.jit.is_scripting": "aten::is_scripting",
+    "torch.jit._unwrap_optional": "aten::_unwrap_optional",
+    "torch.jit._awaitable_wait": "prim::awaitable_wait",
+    "torch.jit._awaitable_nowait": "prim::awaitable_nowait",
+    **{f"torch.overrides.has_torch_function{kind}": "aten::has_torch_function" for kind in ("", "_unary", "_variadic")},
+}
+_FORMS: dict[str, Sugar] = {
+    "torch.ops": Namespaces(),
+    "torch.jit.annotate": SCRIPT_FORMS["annotate"],
+    "torch.jit.fork": SCRIPT_FORMS["fork"],
+    "torch.jit._fork": SCRIPT_FORMS["fork"],
+    "torch.jit._awaitable": SCRIPT_FORMS["awaitable"],
+    "torch.jit.isinstance": BUILTINS["isinstance"],
+    "collections.OrderedDict": BUILTINS["dict"],
+}
+_LIBRARY = {
+    "torch.no_grad": "__torch__.torch.autograd.grad_mode.no_grad",
+    "torch.jit.is_tracing": "__torch__.torch.jit._trace.is_tracing",
+}
+
+
+def resolve_path(path: str) -> Sugar:
+    if path in _CONSTANTS:
+        return Literal(_CONSTANTS[path])
+    module, _, name = path.rpartition(".")
+    found = library_member(_LIBRARY[path]) if path in _LIBRARY else _FORMS.get(path)
+    if module == "builtins":
+        found = BUILTINS.get(name) or builtin_exception(name)
+    if found is not None:
+        return found
+    if module == "torch.nn.functional" and name in FUNCTIONAL:
+        return Operator(f"functional::{name}", path=path)
+    kind = _OPERATORS.get(path)
+    if kind is None and module in _OPERATOR_PREFIXES and path not in _OPERATOR_PREFIXES and path != "torch.cuda":
+        kind = f"aten::{_OPERATOR_PREFIXES[module]}{name}"
+    return Operator(kind, path=path) if kind is not None and is_operator(kind) else Imported(path)
+
+
+def builtin_exception(name: str) -> Sugar | None:
+    found = getattr(builtins, name, None)
+    is_exception = isinstance(found, type) and issubclass(found, Exception)
+    return Raised(f"builtins.{name}") if is_exception else None
+
+
+class Imported(Sugar):
+    """A module, or something in one that has no meaning as a value. It may still name a type or a decorator."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self.description = path
+
+    def path(self) -> str:
+        return self._path
+
+    def attribute(self, b: Builder, name: str, span: Span) -> Sugared:
+        return resolve_path(f"{self._path}.{name}")
+
+    def value(self, b: Builder, span: Span) -> Value:
+        raise self._refusal(span)
+
+    def call(self, b: Builder, arguments: Arguments, span: Span) -> Sugared:
+        raise self._refusal(span)
+
+    def _refusal(self, span: Span) -> CompileError:
+        module, _, name = self._path.rpartition(".")
+        if module == "torch.nn" and name[:1].isupper():
+            return CompileError(f"TorchScript cannot create {self._path}: {HOW_TO_SAVE}", span)
+        if module not in _OPERATOR_PREFIXES:
+            return CompileError(f"{self._path} is not part of TorchScript, and imports are never run", span)
+        prefix = _OPERATOR_PREFIXES[module]
+        known = [other.removeprefix(prefix) for other in table.names_in("aten") if other.startswith(prefix)]
+        known += [*FUNCTIONAL] if module == "torch.nn.functional" else []
+        return CompileError(f"TorchScript has no {self._path}{did_you_mean(name, known)}", span)

@@ -1,0 +1,1 @@
+"""An archive's saved code as a compilation unit."""

@@ -1,0 +1,1 @@
+"""An opened model: its module tree, its functions and their inputs."""

@@ -1,0 +1,272 @@
+"""Inputs as people write them: `float32[1,3,?,?]`, `16000`, `None`, `[int64[2], int64[3]]`, `{"a": true}`.
+
+A parsed input is an `AbstractTensor`, `UNKNOWN`, a plain value, or a list, tuple or dict of those.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from jitscope import limits
+from jitscope.diagnostics import Error, did_you_mean, shorten
+from jitscope.dtypes import BY_NAME
+from jitscope.formats.tensors.tensor import Tensor
+from jitscope.ir import types
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor
+from jitscope.ir.schema import NO_DEFAULT, Argument
+from jitscope.ir.types import EnumType, Type
+from jitscope.ir.values import Device, EnumValue, TensorSpec
+
+if TYPE_CHECKING:
+    from jitscope.ir.function import Function
+    from jitscope.model.model import Model
+
+_TOKEN: Final = r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\.\.\.|[\w.+-]+|\S)"""
+_WORDS: Final[dict[str, object]] = {
+    "?": UNKNOWN,
+    "true": True,
+    "True": True,
+    "false": False,
+    "False": False,
+    "None": None,
+    "none": None,
+    "null": None,
+}
+_DTYPE_ALIASES: Final = {"float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32"}
+_CLOSERS: Final = {"[": "]", "(": ")", "{": "}"}
+_EXAMPLES: Final = {
+    "Tensor": "float32[1,3,224,224]",
+    "int": "1",
+    "float": "1.0",
+    "Scalar": "1",
+    "complex": "1j",
+    "bool": "true",
+    "str": '"text"',
+    "Device": "cpu",
+    "NoneType": "None",
+}
+
+
+class InputField(NamedTuple):
+    """One parameter of a function, for a form. The texts are inputs that `parse_input` reads."""
+
+    name: str
+    type: str
+    default: str | None
+    recorded: str | None
+    example: str
+
+
+def parameters_of(function: Function) -> list[Argument]:
+    """Those that a caller gives: all but the `self` of a method."""
+    arguments = function.schema.arguments
+    return arguments[1:] if arguments and arguments[0].type is function.owner else arguments
+
+
+def recorded_inputs(model: Model, function: Function) -> list[object] | None:
+    """What a method of the root module was traced or exported with."""
+    if model.root is None or function.owner is not model.root.type:
+        return None
+    recorded = model.example_inputs(function.name)
+    if not recorded:
+        return None
+    parameters = parameters_of(function)
+    if len(recorded) > len(parameters):
+        return None
+    try:
+        return [conform(_from_saved(value), p.type) for value, p in zip(recorded, parameters, strict=False)]
+    except Error:
+        return None
+
+
+def input_fields(model: Model, function: Function) -> list[InputField]:
+    recorded = recorded_inputs(model, function) or []
+    return [
+        InputField(
+            parameter.name,
+            parameter.type.annotation,
+            None if parameter.default is NO_DEFAULT else format_input(_from_saved(parameter.default)),
+            format_input(recorded[index]) if index < len(recorded) else None,
+            _example(parameter.type),
+        )
+        for index, parameter in enumerate(parameters_of(function))
+    ]
+
+
+def bind_inputs(function: Function, texts: list[str]) -> list[object]:
+    """The parsed value of each parameter that is given."""
+    parameters = parameters_of(function)
+    if len(texts) > len(parameters):
+        count = f"{len(parameters)} input{'' if len(parameters) == 1 else 's'}"
+        raise Error(f"{function.schema.signature} takes {count}, but got {len(texts)}")
+    values = []
+    for text, parameter in zip(texts, parameters, strict=False):
+        try:
+            values.append(parse_input(text, parameter.type))
+        except Error as error:
+            raise Error(f"input '{parameter.name}': {error}") from None
+    return values
+
+
+def parse_input(text: str, type_: Type | None = None) -> object:
+    """Reads one input and, given the parameter's type, checks it. An empty text is an unknown value."""
+    text = text.strip()
+    if not text:
+        return UNKNOWN
+    wanted = type_.args[0] if type_ is not None and type_.kind == "Optional" else type_
+    takes_bare_word = wanted is not None and wanted.kind in ("str", "Device", "Enum")
+    is_keyword = text == "?" or (text == "None" and wanted is not type_)
+    if takes_bare_word and text[0] not in "\"'" and not is_keyword:
+        value: object = text
+    else:
+        value = _Parser(text).parse()
+    return value if type_ is None else conform(value, type_)
+
+
+def format_input(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join([f"{format_input(key)}: {format_input(item)}" for key, item in value.items()]) + "}"
+    if isinstance(value, list | tuple):
+        text = ", ".join([format_input(item) for item in value])
+        return f"[{text}]" if isinstance(value, list) else f"({text})"
+    if isinstance(value, AbstractTensor):
+        return str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(value.name if isinstance(value, EnumValue) else value).strip("()")
+
+
+def conform(value: object, type_: Type) -> object:
+    """The value as that type holds it: `1` becomes `1.0` for a float."""
+    kind = type_.kind
+    if value is UNKNOWN or kind in ("Any", "Unknown") or (value is None and kind in ("Optional", "NoneType")):
+        return value
+    if kind == "Optional":
+        return conform(value, type_.args[0])
+    if kind == "Union":
+        # An int must stay one where the union also has float.
+        for option in sorted(type_.args, key=lambda option: option is types.FLOAT):
+            try:
+                return conform(value, option)
+            except Error:
+                continue
+    elif kind == "List" and isinstance(value, list | tuple):
+        return [conform(item, type_.args[0]) for item in value]
+    elif kind == "Tuple" and isinstance(value, list | tuple) and len(value) == len(type_.args):
+        return tuple([conform(item, arg) for item, arg in zip(value, type_.args, strict=True)])
+    elif kind == "Dict" and isinstance(value, dict):
+        return {conform(key, type_.args[0]): conform(item, type_.args[1]) for key, item in value.items()}
+    elif isinstance(type_, EnumType) and isinstance(value, str) and value.rpartition(".")[2] in type_.members:
+        return EnumValue(type_, value.rpartition(".")[2])
+    elif kind == "Device" and isinstance(value, str):
+        return Device(value)
+    elif kind == "float" and type(value) is int:
+        return float(value)
+    elif type(value).__name__ in {"Tensor": ("AbstractTensor",), "Scalar": ("int", "float")}.get(kind, (kind,)):
+        return value
+    example = _example(type_)
+    if kind == "Tensor" and isinstance(value, list) and all([type(size) is int for size in value]):
+        example = f"float32[{','.join([str(size) for size in value])}]"
+    raise Error(f"expected {type_.annotation}, such as {shorten(example)}, but got {shorten(format_input(value))}")
+
+
+def _example(type_: Type) -> str:
+    inner = [_example(arg) for arg in type_.args]
+    if isinstance(type_, EnumType):
+        return repr(next(iter(type_.members), "?"))
+    if type_.kind == "Dict":
+        return f"{{{inner[0]}: {inner[1]}}}"
+    if type_.kind in ("List", "Tuple"):
+        return ("[{}]" if type_.kind == "List" else "({})").format(", ".join(inner))
+    return inner[0] if type_.kind in ("Optional", "Union") else _EXAMPLES.get(type_.kind, "?")
+
+
+def _from_saved(value: object, depth: int = 0) -> object:
+    if isinstance(value, Tensor | TensorSpec):
+        return AbstractTensor(value.dtype, tuple([size if isinstance(size, int) else None for size in value.shape]))
+    if depth < types.MAX_TYPE_DEPTH:
+        if isinstance(value, dict):
+            return {key: _from_saved(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            items = [_from_saved(item, depth + 1) for item in value]
+            return items if isinstance(value, list) else tuple(items)
+    return value if value is None or isinstance(value, int | float | complex | str | EnumValue) else UNKNOWN
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens: list[str] = ["", *reversed(re.findall(_TOKEN, text))]
+
+    def parse(self) -> object:
+        value = self.value(0)
+        if self.tokens[-1]:
+            raise self.error(f"unexpected '{self.tokens[-1]}' after the value")
+        return value
+
+    def error(self, reason: str) -> Error:
+        return Error(f"cannot read '{shorten(self.text)}': {shorten(reason, 200)}")
+
+    def take(self) -> str:
+        if not self.tokens[-1]:
+            raise self.error("it ends too early")
+        return self.tokens.pop()
+
+    def skip(self, token: str) -> bool:
+        return self.tokens[-1] == token and bool(self.tokens.pop())
+
+    def has_more(self, closer: str, is_first: bool) -> bool:
+        if not is_first and self.tokens[-1] != closer and not self.skip(","):
+            raise self.error(f"expected ',' or '{closer}'")
+        return not self.skip(closer)
+
+    def value(self, depth: int) -> object:
+        if depth > types.MAX_TYPE_DEPTH:
+            raise self.error("it is nested too deeply")
+        token = self.take()
+        if token in _CLOSERS:
+            return self.container(token, depth)
+        if token in _WORDS:
+            return _WORDS[token]
+        if token[0] in "\"'" and len(token) > 1:
+            return re.sub(r"\\(.)", lambda match: {"n": "\n", "t": "\t"}.get(match[1], match[1]), token[1:-1])
+        for number_type in (int, float, complex):
+            try:
+                number = number_type(token)
+            except ValueError:
+                continue
+            if isinstance(number, int) and not -(1 << 63) <= number < 1 << 63:
+                raise self.error("the number does not fit in 64 bits")
+            return number
+        return self.tensor(token)
+
+    def container(self, opener: str, depth: int) -> object:
+        keys: list[object] = []
+        items: list[object] = []
+        while self.has_more(_CLOSERS[opener], is_first=not items):
+            if opener == "{":
+                keys.append(self.value(depth + 1))
+                if not isinstance(keys[-1], str | int | float) or not self.skip(":"):
+                    raise self.error('a dict is written {"key": value}, with a string or a number as each key')
+            items.append(self.value(depth + 1))
+        return dict(zip(keys, items, strict=True)) if opener == "{" else items if opener == "[" else tuple(items)
+
+    def tensor(self, word: str) -> AbstractTensor:
+        name = word.removeprefix("torch.")
+        name = _DTYPE_ALIASES.get(name, name)
+        if name not in BY_NAME and name != "Tensor":
+            hint = did_you_mean(name, BY_NAME) or f". Write a tensor as {_EXAMPLES['Tensor']} and a string in quotes"
+            raise self.error(f"'{word}' is not a dtype or a value{hint}")
+        dtype = None if name == "Tensor" else name
+        if not self.skip("[") or (self.skip("...") and not self.has_more("]", is_first=True)):
+            return AbstractTensor(dtype)
+        sizes: list[int | None] = []
+        while self.has_more("]", is_first=not sizes):
+            token = self.take()
+            if token != "?" and not (token.isascii() and token.isdigit() and len(token) < 19):
+                raise self.error(f"'{token}' is not a size. Write a whole number, or ? for an unknown one")
+            sizes.append(None if token == "?" else int(token))
+        if len(sizes) > limits.TENSOR_RANK:
+            raise self.error(f"a tensor has at most {limits.TENSOR_RANK} dimensions")
+        return AbstractTensor(dtype, tuple(sizes))

@@ -1,0 +1,225 @@
+"""The tree of modules, with the tensors that each one holds and what they add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from math import prod
+from typing import TYPE_CHECKING, Final, NamedTuple
+from weakref import WeakKeyDictionary
+
+from jitscope.formats.tensors.tensor import Tensor
+from jitscope.ir.values import Instance
+
+if TYPE_CHECKING:
+    from jitscope.model.model import Model
+
+_DEEPEST_NAME: Final = 64
+_PLAIN: Final = frozenset([type(None), bool, int, float, str])
+
+
+class TensorInfo(NamedTuple):
+    name: str
+    """Dotted, from the root module."""
+    role: str
+    """`parameter`, `buffer`, `packed` (quantized), `attribute`, or `tensor` in a file that does not say."""
+    dtype: str
+    shape: tuple[int, ...]
+    nbytes: int
+    value: Tensor | Instance
+    """For packed weights, the C++ object, unless the tensor inside it could be found."""
+    tied_to: str | None
+    """The name under which the same tensor is counted."""
+
+
+class ModuleInfo:
+    """The totals include submodules. Packed weights count as parameters, and a tied tensor where it first appears."""
+
+    __slots__ = (
+        "attribute_bytes",
+        "attributes",
+        "buffer_bytes",
+        "buffers",
+        "children",
+        "instance",
+        "name",
+        "parameter_bytes",
+        "parameters",
+        "path",
+        "same_as",
+        "tensors",
+    )
+
+    def __init__(self, path: str, name: str, instance: Instance | None) -> None:
+        self.path = path
+        self.name = name
+        self.instance = instance
+        self.children: list[ModuleInfo] = []
+        self.tensors: list[TensorInfo] = []
+        self.same_as: str | None = None
+        """Set if this very module appears earlier under another path. It then has no children or tensors."""
+        self.parameters = self.parameter_bytes = self.buffers = self.buffer_bytes = 0
+        self.attributes = self.attribute_bytes = 0
+        """The values in tensors that are neither parameters nor buffers."""
+
+    def __repr__(self) -> str:
+        return f"<ModuleInfo {self.path or '(root)'}: {self.class_name}>"
+
+    @property
+    def class_name(self) -> str:
+        return self.instance.type.short_name if self.instance else ""
+
+    @property
+    def qualified_class(self) -> str:
+        """`torch.nn.modules.conv.Conv2d`, without the marks that saving adds."""
+        parts = self.instance.type.name.split(".") if self.instance else []
+        return ".".join([part for part in parts if part != "__torch__" and not part.startswith("___torch_mangle_")])
+
+    def walk(self) -> Iterator[ModuleInfo]:
+        """This module and all below it, parents first."""
+        pending = [self]
+        while pending:
+            module = pending.pop()
+            yield module
+            pending.extend(reversed(module.children))
+
+    def find(self, path: str) -> ModuleInfo | None:
+        return next((module for module in self.walk() if module.path == path), None)
+
+
+_trees: WeakKeyDictionary[Model, ModuleInfo | None] = WeakKeyDictionary()
+
+
+def module_tree(model: Model) -> ModuleInfo | None:
+    """None if the model has neither modules nor tensors."""
+    if model not in _trees:
+        tree = _from_instances(model.root) if model.root is not None else _from_names(model.state_dict())
+        if tree is not None:
+            _add_up(tree)
+        _trees[model] = tree
+    return _trees[model]
+
+
+def dotted(path: str, name: object) -> str:
+    return f"{path}.{name}" if path else str(name)
+
+
+def _from_instances(root: Instance) -> ModuleInfo:
+    tree = ModuleInfo("", "", root)
+    paths: dict[Instance, str] = {}
+    counted: dict[Hashable, str] = {}
+    # `walk` reads a module's children only after this loop has added them.
+    for module in tree.walk():
+        instance = module.instance
+        assert instance is not None
+        if instance in paths:
+            module.same_as = paths[instance]
+            continue
+        paths[instance] = module.path
+        for name, value in instance.attributes.items():
+            if type(value) in _PLAIN:
+                continue
+            path = dotted(module.path, name)
+            if isinstance(value, Instance) and value.type.is_module:
+                module.children.append(ModuleInfo(path, name, value))
+            elif isinstance(value, Tensor):
+                module.tensors.append(_describe(path, role_of(instance, name), value, counted))
+            else:
+                module.tensors.extend(_held_inside(path, value, counted))
+    return tree
+
+
+def role_of(instance: Instance, name: str) -> str:
+    members = instance.type.members
+    return "parameter" if name in members.parameters else "buffer" if name in members.buffers else "attribute"
+
+
+def _describe(name: str, role: str, tensor: Tensor, counted: dict[Hashable, str]) -> TensorInfo:
+    # A plain attribute must not take the count from a parameter that it merely refers to.
+    key = tensor.key
+    first = counted.get(key) or counted.setdefault((key, role) if role == "attribute" else key, name)
+    return TensorInfo(name, role, tensor.dtype, tensor.shape, tensor.nbytes, tensor, None if first == name else first)
+
+
+def _held_inside(name: str, value: object, counted: dict[Hashable, str]) -> list[TensorInfo]:
+    found: list[TensorInfo] = []
+    seen: set[int] = set()
+    pending = [(name, value)]
+    while pending:
+        name, value = pending.pop()
+        if isinstance(value, Tensor):
+            found.append(_describe(name, "attribute", value, counted))
+        elif id(value) not in seen:
+            seen.add(id(value))
+            if isinstance(value, Instance) and value.type.is_native:
+                found.extend(_packed(name, value, counted))
+            elif isinstance(value, Instance | dict | list | tuple):
+                value = value.attributes if isinstance(value, Instance) else value
+                items = value.items() if isinstance(value, dict) else enumerate(value)
+                pending.extend(reversed([(f"{name}.{key}", item) for key, item in items if type(item) not in _PLAIN]))
+    return found
+
+
+def _packed(name: str, instance: Instance, counted: dict[Hashable, str]) -> list[TensorInfo]:
+    from jitscope.dtypes import BY_NAME, PER_BYTE
+    from jitscope.operators.rules.packed import read_packed
+
+    packed, held = read_packed(instance), instance.attributes or instance.state
+    if packed is None:
+        return _held_inside(name, held, counted)
+    labels = ["weight"] if len(packed.weights) == 1 else ["weight_ih", "weight_hh"]
+    parts = [*zip(labels, packed.weights, strict=False), ("bias", packed.bias)]
+    inside = [info.value for info in _held_inside(name, held, {}) if isinstance(info.value, Tensor)]
+    first = counted.setdefault(instance, name)
+    found = []
+    for label, part in parts:
+        if part is None or part.shape is None or part.dtype is None:
+            continue
+        shape = tuple([size or 0 for size in part.shape])
+        nbytes = -(-prod(shape) * BY_NAME[part.dtype].size // PER_BYTE.get(part.dtype, 1))
+        tensor = next((t for t in inside if (t.dtype, t.shape) == (part.dtype, shape)), None)
+        if tensor is not None:
+            inside.remove(tensor)
+        tied_to = None if first == name else f"{first}.{label}"
+        found.append(TensorInfo(f"{name}.{label}", "packed", part.dtype, shape, nbytes, tensor or instance, tied_to))
+    return found
+
+
+def _from_names(tensors: dict[str, Tensor]) -> ModuleInfo | None:
+    if not tensors:
+        return None
+    tree = ModuleInfo("", "", None)
+    modules = {"": tree}
+    counted: dict[Hashable, str] = {}
+    for name, tensor in tensors.items():
+        module = tree
+        for part in name.split(".", _DEEPEST_NAME)[:-1]:
+            path = dotted(module.path, part)
+            if path not in modules:
+                modules[path] = ModuleInfo(path, part, None)
+                module.children.append(modules[path])
+            module = modules[path]
+        module.tensors.append(_describe(name, "tensor", tensor, counted))
+    return tree
+
+
+def _add_up(tree: ModuleInfo) -> None:
+    for module in reversed(list(tree.walk())):
+        for tensor in module.tensors:
+            if tensor.tied_to is not None:
+                continue
+            if tensor.role == "buffer":
+                module.buffers += prod(tensor.shape)
+                module.buffer_bytes += tensor.nbytes
+            elif tensor.role == "attribute":
+                module.attributes += prod(tensor.shape)
+                module.attribute_bytes += tensor.nbytes
+            else:
+                module.parameters += prod(tensor.shape)
+                module.parameter_bytes += tensor.nbytes
+        for child in module.children:
+            module.parameters += child.parameters
+            module.parameter_bytes += child.parameter_bytes
+            module.buffers += child.buffers
+            module.buffer_bytes += child.buffer_bytes
+            module.attributes += child.attributes
+            module.attribute_bytes += child.attribute_bytes

@@ -1,0 +1,1 @@
+"""What PyTorch would import or reach if it loaded a file."""

@@ -1,0 +1,189 @@
+"""Lists what a file would make PyTorch import or reach. It reads pickles and saved code, and compiles nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from jitscope import limits
+from jitscope.diagnostics import Error
+from jitscope.formats.bytes.blobs import Blob
+from jitscope.formats.bytes.zip import Folder
+from jitscope.formats.detect import Found, find_models
+from jitscope.formats.pickle.unpickle import Unpickler
+from jitscope.formats.torch.streams import allow_pickled_storages
+from jitscope.model.model import Model
+from jitscope.readers.audit.risks import OUTSIDE_OPERATORS, Finding, judge_global, judge_operator
+
+_BY_LAST_NAME = {kind.partition("::")[2]: kind for kind in OUTSIDE_OPERATORS if kind.startswith(("aten", "prim"))}
+_WORDS = "|".join(_BY_LAST_NAME)
+_TEXT_OR_COMMENT = r"""\"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|#[^\n]*"""
+_MOST_PLACES = 20
+
+
+class Audit(NamedTuple):
+    findings: list[Finding]
+    """The dangerous ones first, then the other flagged ones."""
+    unread: list[str]
+    """Why each record that could not be scanned to its end was not."""
+
+    @property
+    def flagged(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.is_flagged]
+
+    @property
+    def verdict(self) -> str:
+        flagged = self.flagged
+        names = ", ".join([finding.name[:80] for finding in flagged[:3]])
+        names += f" and {len(flagged) - 3:,} more" if len(flagged) > 3 else ""
+        unread = " Parts of it could not be scanned." if self.unread else ""
+        if not flagged:
+            return f"Nothing is flagged.{unread} That is no guarantee: load only files whose source you trust."
+        if flagged[0].is_dangerous:
+            return f"PyTorch would run code that can reach outside the model: {names}.{unread} jitscope ran none of it."
+        return f"PyTorch would run code that jitscope cannot check: {names}.{unread} jitscope ran none of it."
+
+
+def audit(model: Model) -> Audit:
+    if model.find_risks is not None:
+        return model.find_risks()
+    scan = Scan()
+    for name, function in model.functions.items():
+        try:
+            scan.add_operators([node.kind for node in function.graph.walk()], name)
+        except Error:
+            scan.unread.append(f"{name} does not compile")
+    return scan.result()
+
+
+def audit_file(found: Found) -> Audit:
+    scan = Scan()
+    try:
+        scan.add_file(found)
+    except Error as error:
+        scan.unread.append(str(error))
+    return scan.result()
+
+
+class Scan:
+    def __init__(self) -> None:
+        self.unread: list[str] = []
+        self._findings: dict[tuple[str, str], Finding] = {}
+        self._room = limits.ARCHIVE_TEXT_BYTES + limits.RECORD_BYTES
+        self._steps_left = limits.ARCHIVE_STEPS
+
+    def result(self) -> Audit:
+        order = sorted(self._findings.values(), key=lambda f: (not f.is_dangerous, not f.is_flagged, f.name))
+        return Audit(order, self.unread)
+
+    def add(self, finding: Finding | None) -> None:
+        if finding is None:
+            return
+        known = self._findings.get((finding.kind, finding.name), finding)
+        places = tuple(dict.fromkeys(known.where + finding.where))[:_MOST_PLACES]
+        worst = finding if finding.is_flagged > known.is_flagged else known
+        self._findings[finding.kind, finding.name] = worst._replace(where=places)
+
+    def add_operators(self, kinds: Iterable[str], where: str) -> None:
+        for kind in set(kinds):
+            self.add(judge_operator(kind, (where,)))
+
+    def add_file(self, found: Found) -> None:
+        if found.kind == "flatbuffer":
+            self._add_flatbuffer(found.blob)
+        elif found.kind == "exported":
+            from jitscope.readers.exported.scan import scan_package
+
+            scan_package(found.folder, self)
+        elif found.kind in ("script", "model.json", "package", "checkpoint"):
+            self._add_records(found)
+        else:
+            self._add_stream(found, "the file")
+
+    def add_nested(self, blob: Blob, where: str) -> None:
+        """A record that PyTorch hands to `torch.load` or to `pickle.loads`."""
+        try:
+            self._spend(min(blob.size, limits.MIB // 64))
+            for inner in find_models(blob).values():
+                if inner.kind in ("checkpoint", "script"):
+                    self._add_pickle(inner.folder, "data.pkl", where, is_script=inner.kind == "script")
+                else:
+                    self._add_stream(inner._replace(kind="pickle") if inner.kind == "other" else inner, where)
+        except Error as error:
+            self.unread.append(f"{where}: {error}")
+
+    def read(self, folder: Folder, name: str) -> bytes:
+        self._spend(folder.blob(name).size)
+        return folder.read(name)
+
+    def _spend(self, count: int) -> None:
+        self._room -= count
+        if self._room < 0 or self._steps_left < 0:
+            raise Error("the file holds more code and pickles than the limit allows")
+
+    def _add_globals(self, globals_: dict[str, bool], where: str, *, is_script: bool = False) -> None:
+        for name, is_called in globals_.items():
+            self.add(judge_global(name, is_called, (where,), is_script=is_script))
+
+    def _add_stream(self, found: Found, where: str) -> None:
+        from jitscope.readers.checkpoint import read_value
+
+        globals_: dict[str, bool] = {}
+        try:
+            read_value(found, globals_)
+        finally:
+            self._add_globals(globals_, where)
+
+    def _add_records(self, found: Found) -> None:
+        folder, is_package = found.folder, found.kind == "package"
+        resources = set()
+        if is_package:
+            from jitscope.formats.torch.package import pickle_names
+
+            resources = set(pickle_names(folder))
+        for name in folder.names():
+            is_script = name.startswith(".data/ts_code/") if is_package else found.kind != "checkpoint"
+            if name.startswith(("extra/", "debug/")) and not is_package:
+                continue
+            if name.endswith(".pkl") or name in resources:
+                self._add_pickle(folder, name, name, is_script=is_script)
+            elif name.endswith(".py") and is_script:
+                self._add_code(self.read(folder, name).decode(errors="replace"), name)
+            elif name.endswith(".py") and is_package:
+                self.add(Finding("code", name, (name,), True, "Python source that runs when the package is loaded"))
+
+    def _add_pickle(self, folder: Folder, name: str, where: str, *, is_script: bool) -> None:
+        data = self.read(folder, name)
+        if name == "bytecode.pkl":
+            self.add_operators([kind for kind in OUTSIDE_OPERATORS if kind.encode() in data], where)
+        reader = Unpickler(where)
+        reader.builders = {"_codecs.encode": reader.builders["_codecs.encode"]}
+        allow_pickled_storages(reader)
+        try:
+            reader.load(data, check_sharing=False)
+        except Error as error:
+            self.unread.append(str(error))
+        self._steps_left -= reader.steps
+        self._add_globals(reader.globals, where, is_script=is_script)
+
+    def _add_flatbuffer(self, blob: Blob) -> None:
+        from jitscope.formats.torch.flatbuffer import FlatbufferArchive
+
+        archive = FlatbufferArchive(blob)
+        for qualifier in archive.qualifiers:
+            self._add_code(archive.code(qualifier) or "", archive.code_name(qualifier))
+        self.add_operators(archive.bytecode_operators(), "bytecode")
+
+    def _add_code(self, text: str, where: str) -> None:
+        """Errs towards flagging: `x.save(…)` is `aten::save` if `x` is a tensor, and only compiling would tell."""
+        if "ops" not in text and not any([word in text for word in _BY_LAST_NAME]):
+            return
+        kinds = []
+        if "getattr" in text:
+            kinds += [_BY_LAST_NAME[word] for word in re.findall(rf""",\s*["']({_WORDS})["']\s*[,)]""", text)]
+        bare = re.sub(r"\s*+\.[\s\\]*+|(\s)\s*+", lambda gap: gap[1] or ".", re.sub(_TEXT_OR_COMMENT, "", text))
+        kinds += [f"{space}::{name}" for space, name in re.findall(r"(?<![\w.])ops\.(\w+)\.(\w+)", bare)]
+        kinds += [_BY_LAST_NAME[word] for word in re.findall(rf"(?<!\bself)\.({_WORDS})\b", bare)]
+        kinds += [_BY_LAST_NAME[word] for word in re.findall(rf"\bself\.({_WORDS})\s*\(", bare)]
+        self.add_operators(kinds, where)

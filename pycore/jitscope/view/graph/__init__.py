@@ -1,0 +1,1 @@
+"""A graph as the tree of boxes that the page draws."""

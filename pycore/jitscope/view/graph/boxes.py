@@ -1,0 +1,225 @@
+"""The tree of boxes behind a picture. A box is named, described and wired only when its group is first opened."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+from jitscope.diagnostics import shorten
+
+if TYPE_CHECKING:
+    from jitscope.analysis.graph import Step
+    from jitscope.diagnostics import Span
+    from jitscope.ir.function import Function
+    from jitscope.ir.graph import Node
+
+_MOST_ROWS: Final = 8
+_LONGEST_TEXT: Final = 400
+_LONGEST_LABEL: Final = 36
+
+
+class Signal:
+    """A value that travels along edges."""
+
+    __slots__ = ("label", "name")
+
+    def __init__(self, name: str = "", label: str = "") -> None:
+        self.name = name
+        self.label = label
+
+
+class Row(NamedTuple):
+    """A weight or a constant, written on the box that uses it."""
+
+    name: str
+    text: str
+    tensor: str | None = None
+    """A weight's dotted name, or "" for a tensor constant."""
+    value: object = None
+
+
+class Box:
+    """`children` is None for a box that does not open. `describe` fills in what is slow to work out, them included."""
+
+    __slots__ = (
+        "aliases",
+        "badge",
+        "callee",
+        "category",
+        "children",
+        "describe",
+        "flops",
+        "holds",
+        "id",
+        "is_prepared",
+        "key",
+        "kind",
+        "makes",
+        "node",
+        "parameters",
+        "path",
+        "reads",
+        "role",
+        "rows",
+        "source",
+        "span",
+        "subtitle",
+        "title",
+        "touches",
+        "unfold",
+        "weights",
+    )
+
+    def __init__(self, role: str, title: str = "", *, key: str = "", kind: str = "", path: str = "") -> None:
+        self.id = ""
+        self.key = key or role
+        """The last part of its id, before it is made unique."""
+        self.role = role
+        self.title = title
+        self.subtitle = self.badge = self.category = ""
+        self.kind = kind
+        self.path = path
+        """The dotted path of the module that it is, or that it runs in."""
+        self.rows: Sequence[Row] = ()
+        self.source: Step | Node | None = None
+        self.node: Node | None = None
+        self.span: Span | None = None
+        self.callee: Function | None = None
+        """In the exact picture, the function that a call opens to."""
+
+        self.reads: Sequence[Signal] = ()
+        self.makes: Sequence[Signal] = ()
+        self.touches: dict[str, bool] | None = None
+        """The state that it reads (False) or writes (True), by name."""
+        self.aliases: dict[Signal, Signal | None] | None = None
+        """For each signal that a group makes, the one inside it, if they differ."""
+        self.children: list[Box] | None = None
+        self.holds = 1
+        """The operators inside, or 0 if they have not been counted."""
+        self.weights: dict[object, int] | None = None
+        """The size of each parameter that is used inside."""
+        self.parameters = 0
+        self.flops: int | None = None
+
+        self.describe: Callable[[Box], None] | None = None
+        """Fills in its text, when its group opens."""
+        self.unfold: Callable[[Box], None] | None = None
+        """Fills in `children`, when it opens itself."""
+        self.is_prepared = False
+
+    def __repr__(self) -> str:
+        return f"<Box {self.id or self.key}>"
+
+    @property
+    def parent_id(self) -> str:
+        return self.id.rpartition("/")[0]
+
+    def enclose(self, children: list[Box]) -> Box:
+        """Becomes the group of these boxes: it reads what they need from outside, and offers all that they make."""
+        made: list[Signal] = []
+        read = list(self.reads)
+        weights: dict[object, int] = {}
+        touches: dict[str, bool] = {}
+        for child in children:
+            made += child.makes
+            read += child.reads
+            if child.weights:
+                weights.update(child.weights)
+            if child.touches:
+                touches.update({name: is_write or touches.get(name, False) for name, is_write in child.touches.items()})
+        inside = set(made)
+        self.children = children
+        self.reads = [signal for signal in dict.fromkeys(read) if signal not in inside]
+        self.makes = list(dict.fromkeys(made)) if self.aliases is None else list(self.aliases)
+        self.holds = sum([child.holds for child in children])
+        self.weights, self.touches = weights, touches
+        self.parameters = sum(weights.values()) or sum([child.parameters for child in children])
+        counts = [child.flops for child in children if child.holds]
+        self.flops = None if None in counts else sum([count or 0 for count in counts])
+        return self
+
+    def results(self) -> list[Signal | None]:
+        """The signals inside that leave as `makes`."""
+        aliases = self.aliases
+        return list(self.makes) if aliases is None else [aliases.get(signal) for signal in self.makes]
+
+
+def terminal(role: str, title: str, reads: Iterable[Signal] = (), makes: Iterable[Signal] = ()) -> Box:
+    """An input or an output."""
+    box = Box(role, title, key=f"{role}-{title}" if title != role else role)
+    box.reads, box.makes, box.holds = list(reads), list(makes), 0
+    return box
+
+
+def error_box(title: str, message: str) -> Box:
+    box = Box("error", title)
+    box.category, box.holds = "unknown", 0
+    box.rows = [Row("", line.strip()) for line in message.splitlines() if line.strip(" |^")]
+    return box
+
+
+def group_json(group: Box) -> dict[str, Any]:
+    """A prepared group as `Group` of web/src/protocol/graph.ts."""
+    numbers: dict[Signal, int] = {}
+
+    def number(signals: Iterable[Signal | None]) -> list[int]:
+        return [-1 if signal is None else numbers.setdefault(signal, len(numbers)) for signal in signals]
+
+    inputs = number(group.reads)
+    boxes = [_box_json(box, number(box.reads), number(box.makes)) for box in group.children or ()]
+    outputs = number(group.results())
+    if group.role != "if" and not group.key.startswith("branches"):
+        _add_order(group.children or [], boxes)
+    values = [
+        _without_blanks({"name": shorten(signal.name, _LONGEST_LABEL), "label": shorten(signal.label, _LONGEST_LABEL)})
+        for signal in numbers
+    ]
+    return {"id": group.id, "boxes": boxes, "values": values, "inputs": inputs, "outputs": outputs}
+
+
+def _add_order(children: list[Box], boxes: list[dict[str, Any]]) -> None:
+    """A box comes after the last write of the state that it touches, and a write after the reads since then."""
+    last_write: dict[str, int] = {}
+    reads: dict[str, list[int]] = {}
+    for index, child in enumerate(children):
+        earlier = set()
+        for name, is_write in (child.touches or {}).items():
+            earlier.update([last_write[name]] if name in last_write else [])
+            if is_write:
+                earlier.update(reads.pop(name, []))
+                last_write[name] = index
+            else:
+                reads.setdefault(name, []).append(index)
+        if earlier:
+            boxes[index]["after"] = sorted(earlier)
+
+
+def _box_json(box: Box, inputs: list[int], outputs: list[int]) -> dict[str, Any]:
+    rows = [_row_json(row) for row in box.rows[:_MOST_ROWS]]
+    if len(box.rows) > _MOST_ROWS:
+        rows[-1] = {"name": "", "text": f"and {len(box.rows) - _MOST_ROWS + 1} more"}
+    optional = {
+        "subtitle": shorten(box.subtitle, _LONGEST_TEXT),
+        "kind": box.kind,
+        "category": box.category,
+        "badge": box.badge,
+        "rows": rows,
+        "parameters": box.parameters,
+        "flops": box.flops,
+    }
+    data: dict[str, Any] = {"id": box.id, "role": box.role, "title": shorten(box.title, _LONGEST_TEXT)}
+    data.update(_without_blanks(optional), inputs=inputs, outputs=outputs)
+    if box.children is not None:
+        data["holds"] = box.holds
+    return data
+
+
+def _row_json(row: Row) -> dict[str, str]:
+    data = {"name": shorten(row.name, _LONGEST_TEXT), "text": shorten(row.text, _LONGEST_TEXT)}
+    if row.tensor is not None:
+        data["tensor"] = row.tensor
+    return data
+
+
+def _without_blanks(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if value}

@@ -1,0 +1,122 @@
+"""A function as the page draws it: a tree of groups, each handed over as JSON when it is opened."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Final
+
+from jitscope.diagnostics import Error
+from jitscope.view.graph.boxes import Box, error_box, group_json
+from jitscope.view.graph.exact import exact_boxes
+from jitscope.view.graph.folding import cut
+from jitscope.view.graph.opening import first_screen
+from jitscope.view.graph.simplified import simplified_boxes
+
+if TYPE_CHECKING:
+    from jitscope.analysis.graph import SimplifiedGraph
+    from jitscope.ir.function import Function
+    from jitscope.model.modules import ModuleInfo
+
+GRAPH_VERSION: Final = 1
+MOST_BOXES: Final = 200_000
+"""Functions that each call the next twice unfold into more boxes than any memory holds."""
+_BOXES_IN_A_STEP: Final = 300
+_MOST_PREPARED: Final = 20_000
+_LONGEST_KEY: Final = 60
+# "/" joins keys, "~" numbers equal ones, and the page keeps "#" for boxes of its own.
+_RESERVED: Final = str.maketrans(dict.fromkeys("/~#", "_"))
+
+
+class Picture:
+    def __init__(self, root: Box, title: str) -> None:
+        root.makes = ()  # Its results are boxes of their own.
+        self.title = title
+        self._root = root
+        self._boxes: dict[str, Box] = {"": root}
+        self._unprepared = self.walk()
+
+    @classmethod
+    def simplified(cls, graph: SimplifiedGraph, title: str) -> Picture:
+        return cls(simplified_boxes(graph), title)
+
+    @classmethod
+    def exact(cls, function: Function, module: ModuleInfo | None, title: str) -> Picture:
+        """`module` is the function's `self`, through which its weights are found."""
+        try:
+            return cls(exact_boxes(function, module), title)
+        except Error as error:
+            return cls.failed(title, error)
+
+    @classmethod
+    def failed(cls, title: str, error: Error) -> Picture:
+        return cls(Box("call").enclose([error_box(f"{title} does not compile", str(error))]), title)
+
+    def document(self, *, whole: bool = False) -> dict[str, Any]:
+        """`GraphDocument` of web/src/protocol/graph.ts: the groups of the first screen, or all of them."""
+        opened = first_screen(self._root, self.children)
+        groups = [box for box in self.walk() if box.children is not None] if whole else opened
+        return {
+            "version": GRAPH_VERSION,
+            "title": self.title,
+            "groups": [self._json(group) for group in [self._root, *groups]],
+            "open": [group.id for group in opened],
+        }
+
+    def groups(self, ids: Iterable[str]) -> list[dict[str, Any]]:
+        """Ids that name no group are left out: a link may be older than the file."""
+        found = [self.find(id_) for id_ in ids]
+        return [self._json(box) for box in found if box is not None and box.children is not None]
+
+    def find(self, id_: str) -> Box | None:
+        end = 0
+        while id_ not in self._boxes:
+            around = self._boxes.get(id_[:end]) if end >= 0 else None
+            if around is None:
+                return None
+            self.children(around)
+            end = id_.find("/", end + 1)
+        return self._boxes[id_]
+
+    def walk(self) -> Iterator[Box]:
+        """Every box in running order, each before those inside it."""
+        pending = self.children(self._root)[::-1]
+        while pending:
+            box = pending.pop()
+            yield box
+            if box.children is not None:
+                pending += reversed(self.children(box))
+
+    def prepare_more(self) -> bool:
+        """Does a short step of the work that a search would otherwise wait for. False once no more is worth doing."""
+        return len(list(islice(self._unprepared, _BOXES_IN_A_STEP))) > 0 and len(self._boxes) < _MOST_PREPARED
+
+    def _json(self, group: Box) -> dict[str, Any]:
+        self.children(group)
+        return group_json(group)
+
+    def children(self, group: Box) -> list[Box]:
+        """The boxes in a group, ready to be shown."""
+        if group.children is not None and not group.is_prepared:
+            if len(self._boxes) > MOST_BOXES:
+                group.children = [error_box("Not drawn", f"The picture has reached its limit of {MOST_BOXES:,} boxes.")]
+                group.aliases = {}
+            elif group.unfold is not None:
+                group.unfold(group)
+            group.children = cut(group, group.children)
+            self._prepare(group, group.children)
+            group.is_prepared = True
+        return group.children or []
+
+    def _prepare(self, group: Box, children: list[Box]) -> None:
+        needed = {signal for child in children for signal in child.reads}.union(group.results())
+        prefix = f"{group.id}/" if group.id else ""
+        counts: dict[str, int] = {}
+        for child in children:
+            key = child.key[:_LONGEST_KEY].translate(_RESERVED)
+            count = counts[key] = counts.get(key, 0) + 1
+            child.id = f"{prefix}{key}" if count == 1 else f"{prefix}{key}~{count}"
+            child.makes = [signal for signal in child.makes if signal in needed]
+            if child.describe is not None:
+                child.describe(child)
+            self._boxes[child.id] = child

@@ -1,0 +1,1 @@
+"""What the side panels say of a box, a module or a tensor."""

@@ -1,0 +1,256 @@
+"""Leads from a box to its lines in the user's Python, the saved code and the IR, and from a line back to boxes."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from zlib import crc32
+
+from jitscope.analysis.graph import Activation, Step
+from jitscope.diagnostics import CompileError, Error, Frame, Source, Span
+from jitscope.ir.printer import print_graph
+
+if TYPE_CHECKING:
+    from jitscope.ir.function import Function
+    from jitscope.ir.graph import Graph, Node
+    from jitscope.view.graph.boxes import Box
+    from jitscope.view.graph.picture import Picture
+
+_IN_PYTORCH: Final = r"(^|[\\/])torch[\\/]|^<string>$"
+_QUOTED_LINE: Final = r'File "([^"\n]*)", line (\d{1,9}), in .*\n +(?!File ")(\S.*)'
+# Every module call passes through these, and they say nothing of the model.
+_PLUMBING: Final = frozenset(["_call_impl", "_slow_forward", "_wrapped_call_impl", "__call__", "inner", "fn"])
+
+
+class _Site(NamedTuple):
+    """A node of `function`'s shared graph or of its own. None stands for the whole function."""
+
+    function: Function
+    node: Node | None
+    span: Span | None
+
+
+class _Listing(NamedTuple):
+    source: Source
+    lines: dict[Node, int]
+
+
+def source_key(source: Source) -> str:
+    """Files of an archive each hold a copy of the Python they came from, so the text decides, not the object."""
+    return f"{source.name}:{source.first_line}:{crc32(source.text.encode(errors='replace')):x}"
+
+
+def failure_json(error: Error) -> dict[str, Any]:
+    if not isinstance(error, CompileError) or error.span is None:
+        return {"kind": "input", "message": str(error)}
+    return {"kind": "compile", "message": str(error), "place": _place(error.span, source_key(error.span.source))}
+
+
+class Places:
+    def __init__(self, function: Function, picture: Picture) -> None:
+        self._function = function
+        self._picture = picture
+        self._listings: dict[Function, _Listing] = {}
+        self._keys: dict[Source, str] = {}
+        self._frames_shown: dict[tuple[str, int], Frame] = {}
+        """By the key and the line of each recorded stack that was handed out."""
+
+    def locate(self, box: Box) -> list[dict[str, Any]]:
+        """The chain of calls that leads to a box, innermost first."""
+        sites = self._sites(box)
+        steps = [self._step(site) for site in sites]
+        frames = _frames(sites[0].span)
+        return self._recorded_steps(frames, sites[0].span, steps[0]) if frames else steps
+
+    def _recorded_steps(self, frames: list[Frame], span: Span | None, first: dict[str, Any]) -> list[dict[str, Any]]:
+        """A trace records a stack in place of the Python text. Its frames do not pair off with saved calls."""
+        recorded = span.source.text if span is not None and _is_stack_trace(span) else ""
+        code = {(file, int(line)): text for file, line, text in re.findall(_QUOTED_LINE, recorded)}
+        blocks = []
+        for file, line, function in frames:
+            short = re.sub(r".*-packages[\\/]", "", file)
+            blocks.append(f"# {short}:{line}, in {function}\n{code.get((file, line), '')}".rstrip())
+        source = Source("recorded stack", "\n\n".join(blocks))
+        key = source_key(source)
+        steps, start = [], 0
+        for frame, block in zip(frames, blocks, strict=True):
+            place = _place(Span(source, start, start + len(block)), key)
+            for number in range(place["range"]["line"], place["range"]["endLine"] + 1):
+                self._frames_shown[key, number] = frame
+            step = {"function": frame.function, "file": frame.file, "line": frame.line, "python": place}
+            steps.append({**first, **step, "isLibrary": _is_library(frame.file), "code": block.partition("\n")[2]})
+            start += len(block) + 2
+        return steps
+
+    def boxes_at(self, language: str, key: str, line: int) -> list[str]:
+        """The outermost boxes whose chain of calls passes through a line."""
+        found: list[str] = []
+        known: dict[tuple[Function, Node | None], bool] = {}
+        for box in self._picture.walk():
+            if box.source is None or (found and box.id.startswith(f"{found[-1]}/")):
+                continue
+            for site in self._sites(box):
+                if site[:2] not in known:
+                    known[site.function, site.node] = self._is_at(site, language, key, line)
+                if known[site.function, site.node]:
+                    found.append(box.id)
+                    break
+        return found
+
+    def _is_at(self, site: _Site, language: str, key: str, line: int) -> bool:
+        if (key, line) in self._frames_shown:
+            return self._frames_shown[key, line] in _frames(site.span)
+        if language == "ir" and not key.startswith(f"{site.function.qualified_name}.ir:"):
+            return False
+        span = self._span(site, language)
+        if site.node is None or span is None or self._key(span.source) != key:
+            return False
+        first, last = span.line, span.source.position(span.end)[0]
+        return first <= line <= last
+
+    def _sites(self, box: Box) -> list[_Site]:
+        while box.source is None and box.id:
+            box = self._picture.find(box.parent_id) or box
+        if box.source is None:
+            return [_Site(self._function, None, self._function.span)]
+        if isinstance(box.source, Step):
+            return _sites_of_step(box.source)
+        sites: list[_Site] = []
+        while box.id:
+            if box.source is not None and (not sites or box.callee is not None):
+                sites.append(_Site(self._function_around(box), box.node, box.span))
+            box = self._picture.find(box.parent_id) or box
+        return sites
+
+    def _function_around(self, box: Box) -> Function:
+        """In the exact picture, the callee of the nearest call around a box."""
+        while box.id:
+            box = self._picture.find(box.parent_id) or box
+            if box.callee is not None:
+                return box.callee
+        return self._function
+
+    def _step(self, site: _Site) -> dict[str, Any]:
+        function = site.function
+        origin = site.span.origin() if site.span is not None else None
+        if site.node is None:
+            python = self._span(site, "python")
+            origin = python.origin() if python is not None else None
+        step: dict[str, Any] = {
+            "function": f"{function.owner.short_name}.{function.name}" if function.owner else function.name,
+            "file": origin.file if origin else "",
+            "line": origin.line if origin else 0,
+            "isLibrary": origin is not None and _is_library(origin.file),
+            "code": origin.span.source.line_at(origin.span.start).strip() if origin and origin.span else "",
+        }
+        for language in ("python", "saved", "ir"):
+            if (span := self._span(site, language)) is not None:
+                step[language] = _place(span, self._key(span.source))
+        return step
+
+    def _span(self, site: _Site, language: str) -> Span | None:
+        if language == "ir":
+            return self._ir_span(site)
+        span = site.span
+        if span is None:
+            return None
+        is_saved = span.source.find_origin is not None
+        if language == "saved":
+            return _statement_head(span, site.node) if is_saved and not _is_stack_trace(span) else None
+        if site.node is None and is_saved:
+            return self._python_of(site.function)
+        origin = span.origin()
+        return _statement_head(origin.span, site.node) if origin and origin.span and not origin.stack else None
+
+    def _python_of(self, function: Function) -> Span | None:
+        """A definition has no debug record of its own, but its nodes have."""
+        try:
+            spans = [node.span for node in function.graph.walk() if node.span is not None]
+        except Error:
+            return None
+        for span in spans[::-1][:20]:
+            origin = span.origin()
+            if origin is not None and origin.span is not None and not origin.stack:
+                return Span(origin.span.source, 0, 0)
+        return None
+
+    def _ir_span(self, site: _Site) -> Span | None:
+        try:
+            source, lines = self._listing(site.function)
+        except Error:
+            return None
+        line = lines.get(site.node) if site.node is not None else None
+        if line is None:
+            return Span(source, 0, 0)
+        start = source.line_starts[line - 1]
+        return Span(source, start, start)
+
+    def _listing(self, function: Function) -> _Listing:
+        if function not in self._listings:
+            printed = print_graph(function.graph, origins=False)
+            lines = printed.lines
+            for shared, own in zip(_nodes(function.shared_graph), _nodes(function.graph), strict=False):
+                lines[shared] = lines[own]
+            self._listings[function] = _Listing(Source(f"{function.qualified_name}.ir", printed.text), lines)
+        return self._listings[function]
+
+    def _key(self, source: Source) -> str:
+        if source not in self._keys:
+            self._keys[source] = source_key(source)
+        return self._keys[source]
+
+
+def _is_stack_trace(span: Span) -> bool:
+    """An exported program has no saved code. Each of its spans is the whole of a stack trace."""
+    return span.start == 0 and span.end == len(span.source.text) and 'File "' in span.source.line_at(0)
+
+
+def _frames(span: Span | None) -> list[Frame]:
+    """The recorded stack, from the innermost call out to the model's own method."""
+    origin = span.origin() if span is not None else None
+    frames = []
+    for frame in origin.stack if origin is not None else ():
+        if frame.function == "trace_module" and _is_library(frame.file):
+            break
+        if not (frame.function in _PLUMBING and _is_library(frame.file)):
+            frames.append(frame)
+    return frames
+
+
+def _sites_of_step(step: Step) -> list[_Site]:
+    sites = [_Site(step.function, step.node, step.span)]
+    inner: Activation = step.activation
+    while (outer := inner.caller) is not None:
+        sites.append(_Site(outer.function, inner.call, outer.span_of(inner.call)))
+        inner = outer
+    return sites
+
+
+def _nodes(graph: Graph) -> list[Node]:
+    nodes = list(graph.walk())
+    for node in nodes:
+        if "Subgraph" in node.attributes:
+            nodes += node.attributes["Subgraph"].walk()
+    return nodes
+
+
+def _statement_head(span: Span, node: Node | None) -> Span:
+    """A definition, a branch or a loop is marked by its first line: the others belong to what is inside it."""
+    if node is not None and not node.blocks:
+        return span
+    return Span(span.source, span.start, span.start + len(span.text.partition("\n")[0]))
+
+
+def _place(span: Span, key: str) -> dict[str, Any]:
+    source = span.source
+    place: dict[str, Any] = {
+        "source": {"key": key, "name": source.name, "firstLine": source.first_line, "text": source.text}
+    }
+    if span.end > 0:
+        end_line, end_column = source.position(span.end)
+        place["range"] = {"line": span.line, "column": span.column, "endLine": end_line, "endColumn": end_column}
+    return place
+
+
+def _is_library(file: str) -> bool:
+    return re.search(_IN_PYTORCH, file) is not None

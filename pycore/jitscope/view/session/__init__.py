@@ -1,0 +1,1 @@
+"""The page's requests, answered live or ahead of time."""

@@ -1,0 +1,45 @@
+"""Everything in a picture that can be searched for. The page does the matching, as the user types."""
+
+from __future__ import annotations
+
+from jitscope.view.graph.captions import tensor_text
+from jitscope.view.session.drawing import Json, View
+
+_UNSEARCHED = ("repeat", "piece", "branch")
+
+
+def index(view: View) -> list[Json]:
+    """In running order. Modules and weights that the picture lacks come last, with no box."""
+    entries: list[Json] = []
+    weights: set[str] = set()
+    modules: set[str] = {""}
+    for box in view.picture.walk():
+        if box.role in _UNSEARCHED:
+            continue
+        module = view.modules.get(box.path)
+        if module is not None and box.path not in modules:
+            modules.add(box.path)
+            entries.append({**_entry("module", box.path, module.class_name, box.path), "box": box.id})
+        rows = [row for row in box.rows if row.tensor is not None]
+        if box.role != "module":
+            detail = ", ".join([f"{row.name} {row.text}" for row in rows[:4]])
+            detail = detail or ("" if box.path.endswith(box.subtitle) else box.subtitle)
+            entries.append({**_entry("operator", box.title, detail, box.path), "kind": box.kind, "box": box.id})
+        for row in rows:
+            if row.tensor and row.tensor not in weights:
+                weights.add(row.tensor)
+                entries.append({**_entry("weight", row.tensor, row.text, box.path), "box": box.id})
+
+    for path, module in view.modules.items():
+        if path not in modules:
+            entries.append(_entry("module", path, module.class_name, path))
+        entries += [
+            _entry("weight", info.name, tensor_text(info.dtype, info.shape), path)
+            for info in module.tensors
+            if info.name not in weights
+        ]
+    return entries
+
+
+def _entry(type_: str, title: str, detail: str, path: str) -> Json:
+    return {"type": type_, "title": title, "detail": detail, "path": path}

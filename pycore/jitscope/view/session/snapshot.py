@@ -1,0 +1,124 @@
+"""Works out a model's answers ahead of time, so that the viewer needs neither Python nor the file.
+
+The format is `Snapshot` of web/src/protocol/snapshot.ts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Final
+
+from jitscope.diagnostics import Error
+from jitscope.model.inputs import bind_inputs
+from jitscope.view.inspector import details, statistics
+from jitscope.view.session import search
+from jitscope.view.session.drawing import Json, View
+from jitscope.view.session.opened import OpenModel
+
+if TYPE_CHECKING:
+    from jitscope.model.model import Model
+
+FORMAT: Final = "jitscope-graph"
+VERSION: Final = 1
+_VALUES_READ: Final = 16_000_000
+"""For the statistics of all tensors together. The largest tensors are sampled to stay near it."""
+_SMALLEST_SAMPLE: Final = 1024
+_MOST_METHODS: Final = 16
+
+
+def snapshot(
+    model: Model, *, name: str, method: str | None = None, inputs: Sequence[str] = (), include_source: bool = False
+) -> Json:
+    """Holds `method` alone if one is named, and otherwise the model's own methods. `inputs` are for the first."""
+    opened = OpenModel(model, name)
+    stored: Json = {"format": FORMAT, "version": VERSION, "overview": opened.overview(), "views": []}
+    sources: Json | None = {} if include_source else None
+    if opened.entry is None and method is None:
+        stored["contents"] = opened.contents().as_json()
+        rows = [row["tensor"] for row in stored["contents"]["rows"] if "tensor" in row]
+    else:
+        for position, entry in enumerate(_chosen(opened, method)):
+            view = _view(opened, entry["name"], list(inputs) if position == 0 else [], is_main=position == 0)
+            if view.error is None or include_source:
+                stored["views"].append(_store_view(view, entry, sources))
+        stored["overview"]["entry"] = stored["views"][0]["entry"]["name"]
+        described = [each for view in stored["views"] for each in [*view["boxes"].values(), *view["modules"].values()]]
+        rows = [row for each in described for row in each["tensors"]]
+    stored.update(file=opened.file(), audit=opened.audit(), tensors=_statistics(opened, [row["key"] for row in rows]))
+    return stored if sources is None else {**stored, "sources": sources}
+
+
+def _chosen(opened: OpenModel, method: str | None) -> list[Json]:
+    entries = opened.functions()
+    if method is None:
+        main = [entry for entry in entries if opened.function(entry["name"]) is opened.entry]
+        section = "model" if opened.model.root is not None else "function"
+        return main + [entry for entry in entries if entry["section"] == section and entry not in main][:_MOST_METHODS]
+    for entry in entries:
+        if entry["name"] == method or opened.function(entry["name"]) is opened.model.functions.get(method):
+            return [entry]
+    for entry in entries:
+        if entry["name"].endswith(f".{method}"):
+            return [entry]
+    known = ", ".join([entry["label"] for entry in entries[:_MOST_METHODS]]) or "none"
+    raise Error(f"there is no function '{method}'. The file has: {known}")
+
+
+def _view(opened: OpenModel, name: str, inputs: list[str], *, is_main: bool) -> View:
+    """A build of documentation must fail rather than publish a picture of an error."""
+    if inputs:
+        bind_inputs(opened.function(name), inputs)
+    view = opened.view({"function": name, "exact": False, "inputs": inputs or None})
+    if is_main and view.error is not None:
+        raise view.error
+    if inputs and view.graph is not None and view.graph.failure is not None:
+        raise Error(str(view.graph.failure))
+    return view
+
+
+def _store_view(view: View, entry: Json, sources: Json | None) -> Json:
+    boxes = list(view.picture.walk())
+    stored = {
+        "entry": entry,
+        "drawing": view.drawing(whole=True),
+        "costs": view.costs(),
+        "index": search.index(view),
+        "boxes": {box.id: details.of_box(view, box) for box in boxes},
+        "modules": {path: details.of_module(view, path) for path in view.modules},
+    }
+    if sources is not None:
+        stored["places"] = {box.id: _store_steps(view.places.locate(box), sources) for box in [view.box(""), *boxes]}
+    elif view.graph is not None and view.graph.failure is not None:
+        # The full message quotes the source line and its path.
+        stored["drawing"] = {**view.drawing(whole=True), "rejection": {"message": view.graph.failure.message}}
+    return stored
+
+
+def _store_steps(steps: list[Json], sources: Json) -> list[Json]:
+    """Moves each text into `sources`, where it is stored once."""
+    for step in steps:
+        for language in ("python", "saved", "ir"):
+            if language in step:
+                source = step[language]["source"]
+                sources[source["key"]] = source
+                step[language] = {**step[language], "source": source["key"]}
+    return steps
+
+
+def _statistics(opened: OpenModel, keys: list[str]) -> Json:
+    found: Json = {}
+    tensors = {}
+    for key in dict.fromkeys(keys):
+        try:
+            tensors[key] = opened.tensor(key)
+        except Error as error:
+            found[key] = {"facts": [], "note": str(error)}
+    room = _VALUES_READ
+    for position, (key, tensor) in enumerate(sorted(tensors.items(), key=lambda pair: pair[1].numel)):
+        share = max(_SMALLEST_SAMPLE, room // (len(tensors) - position))
+        room -= min(share, tensor.numel)
+        try:
+            found[key] = statistics.describe(tensor, share)
+        except Error as error:
+            found[key] = {"facts": [], "note": str(error)}
+    return found
