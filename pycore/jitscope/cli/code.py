@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import argparse
 
-from jitscope.cli.functions import add_function_option, find_function
+from jitscope.cli.options import add_function_option
 from jitscope.cli.terminal import show
 from jitscope.diagnostics import Error
+from jitscope.model.lookup import find_function
 from jitscope.model.model import Model
 
 
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(model: Model, args: argparse.Namespace) -> None:
-    span = find_function(model, args.function).span
+    span = find_function(model, args.function).function.span
     if span is None:
         raise Error(f"this file ({model.format}) holds a graph but no code. Print the graph with `jitscope ir`.")
     # A method starts after its indentation, which its other lines still have.

@@ -5,19 +5,18 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from jitscope.cli.functions import add_function_option, find_function
+from jitscope.cli.options import add_function_option, add_input_option
 from jitscope.diagnostics import Error
 from jitscope.integrations.export import SUFFIXES, export
 from jitscope.integrations.files import write_atomically
+from jitscope.model.lookup import find_function
 from jitscope.model.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, type=_output, metavar="OUT", help=", ".join(SUFFIXES))
     add_function_option(parser, "--method")
-    parser.add_argument(
-        "--input", action="append", default=[], metavar="SPEC", help="one argument, such as 'float32[1,3,224,224]'"
-    )
+    add_input_option(parser)
     parser.add_argument("--depth", type=_depth, metavar="N", help="the levels of groups to open, or 'all'")
     parser.add_argument("--include-source", action="store_true", help="keep source text and paths in .html and .json")
 
@@ -25,12 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(model: Model, args: argparse.Namespace) -> None:
     if args.output.exists() and args.output.samefile(args.file):
         raise Error(f"{args.output} is the model itself. Choose another name.")
+    if args.function is not None:
+        find_function(model, args.function)  # `export` alone would settle an ambiguous name by a guess.
     content = export(
         model,
         args.output.suffix.lower(),
         name=Path(args.file).name,
-        function=None if args.function is None else find_function(model, args.function).qualified_name,
-        inputs=args.input,
+        function=args.function,
+        inputs=args.input or (),
         depth=args.depth,
         include_source=args.include_source,
     )

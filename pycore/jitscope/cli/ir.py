@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from jitscope.cli.functions import add_function_option, find_function
+from jitscope.cli.options import add_function_option
 from jitscope.cli.terminal import show
+from jitscope.model.lookup import find_function
 from jitscope.model.model import Model
 
 
@@ -15,5 +16,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(model: Model, args: argparse.Namespace) -> None:
-    function = find_function(model, args.function)
+    function = find_function(model, args.function).function
     show(str(function.inlined_graph if args.inline else function.graph))

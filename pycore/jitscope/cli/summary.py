@@ -8,14 +8,13 @@ import sys
 
 from jitscope.analysis.report import Section, Table, as_text, build_report
 from jitscope.analysis.summary import summarize
-from jitscope.cli.functions import add_function_option
+from jitscope.cli.options import add_function_option, add_input_option
 from jitscope.cli.terminal import say, show
 from jitscope.model.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    purpose = "the next argument: 'float32[1,3,224,224]' (? for an unknown size), 16000, true, None, or a list of them"
-    parser.add_argument("--input", action="append", metavar="SPEC", help=purpose)
+    add_input_option(parser)
     add_function_option(parser)
     parser.add_argument("--depth", type=_depth, metavar="N", help="list modules down to this level only")
     parser.add_argument("--json", action="store_true", help="print everything as JSON")

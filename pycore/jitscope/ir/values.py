@@ -53,15 +53,13 @@ class TensorSpec(NamedTuple):
     shape: tuple[int | str, ...]
 
 
-class Record(tuple[object, ...]):
-    """A value of a named tuple type."""
-
+class NamedTupleValue(tuple[object, ...]):
     type: NamedTupleType
 
-    def __new__(cls, type_: NamedTupleType, items: Iterable[object]) -> Record:
-        record = super().__new__(cls, items)
-        record.type = type_
-        return record
+    def __new__(cls, type_: NamedTupleType, items: Iterable[object]) -> NamedTupleValue:
+        value = super().__new__(cls, items)
+        value.type = type_
+        return value
 
 
 class RandomGenerator(NamedTuple):
@@ -82,11 +80,11 @@ _PLAIN_TYPES: dict[type, t.Type] = {
 
 
 def type_of(value: object) -> t.Type:
-    """The type of a constant. An empty container holds tensors, and so is anything not listed here."""
+    """The type of a constant. An empty container is one of tensors, and any other object is a tensor."""
     plain = _PLAIN_TYPES.get(type(value))
     if plain is not None:
         return plain
-    if isinstance(value, EnumValue | Instance | Record):
+    if isinstance(value, EnumValue | Instance | NamedTupleValue):
         return value.type
     if isinstance(value, tuple):
         return t.tuple_of([type_of(item) for item in value])

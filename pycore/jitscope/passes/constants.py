@@ -6,7 +6,7 @@ from jitscope.ir.graph import Block, Graph, Node, Value, constant, constant_valu
 from jitscope.ir.rewrite import Mapping, replace_uses
 from jitscope.ir.subtyping import is_mutable, is_subtype
 from jitscope.ir.types import NamedTupleType
-from jitscope.ir.values import Record, type_of
+from jitscope.ir.values import NamedTupleValue, type_of
 from jitscope.operators.scalars import NotEvaluable, evaluate
 from jitscope.passes.dead_code import eliminate_dead_code
 from jitscope.passes.pooling import constant_key
@@ -30,7 +30,7 @@ def results_of(node: Node, args: list[object]) -> list[object]:
     """The outputs of a pure node, given its inputs. Raises `NotEvaluable`."""
     if node.kind == "prim::TupleConstruct":
         type_ = node.outputs[0].type
-        return [Record(type_, args) if isinstance(type_, NamedTupleType) else tuple(args)]
+        return [NamedTupleValue(type_, args) if isinstance(type_, NamedTupleType) else tuple(args)]
     if node.kind == "prim::isinstance":
         return [any([is_subtype(type_of(args[0]), type_) for type_ in node.attributes["types"]])]
     is_unpack = node.kind in ("prim::TupleUnpack", "prim::ListUnpack")

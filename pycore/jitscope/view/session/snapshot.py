@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Final
 
 from jitscope.diagnostics import Error
 from jitscope.model.inputs import bind_inputs
+from jitscope.model.lookup import AmbiguousNameError, find_function
 from jitscope.view.inspector import details, statistics
 from jitscope.view.session import search
 from jitscope.view.session.drawing import Json, View
@@ -37,8 +38,9 @@ def snapshot(
         stored["contents"] = opened.contents().as_json()
         rows = [row["tensor"] for row in stored["contents"]["rows"] if "tensor" in row]
     else:
-        for position, entry in enumerate(_chosen(opened, method)):
-            view = _view(opened, entry["name"], list(inputs) if position == 0 else [], is_main=position == 0)
+        chosen = _own_methods(opened) if method is None else [_named(opened, method)]
+        for position, (function, entry) in enumerate(chosen):
+            view = _view(opened, function, list(inputs) if position == 0 else [], is_main=position == 0)
             if view.error is None or include_source:
                 stored["views"].append(_store_view(view, entry, sources))
         stored["overview"]["entry"] = stored["views"][0]["entry"]["name"]
@@ -48,26 +50,36 @@ def snapshot(
     return stored if sources is None else {**stored, "sources": sources}
 
 
-def _chosen(opened: OpenModel, method: str | None) -> list[Json]:
+def _own_methods(opened: OpenModel) -> list[tuple[str, Json]]:
     entries = opened.functions()
-    if method is None:
-        main = [entry for entry in entries if opened.function(entry["name"]) is opened.entry]
-        section = "model" if opened.model.root is not None else "function"
-        return main + [entry for entry in entries if entry["section"] == section and entry not in main][:_MOST_METHODS]
-    for entry in entries:
-        if entry["name"] == method or opened.function(entry["name"]) is opened.model.functions.get(method):
-            return [entry]
-    for entry in entries:
-        if entry["name"].endswith(f".{method}"):
-            return [entry]
-    known = ", ".join([entry["label"] for entry in entries[:_MOST_METHODS]]) or "none"
-    raise Error(f"there is no function '{method}'. The file has: {known}")
+    main = [entry for entry in entries if opened.entry and entry["name"] == opened.entry.qualified_name]
+    section = "model" if opened.model.root is not None else "function"
+    others = [entry for entry in entries if entry["section"] == section and entry not in main]
+    return [(entry["name"], entry) for entry in main + others[:_MOST_METHODS]]
+
+
+def _named(opened: OpenModel, name: str) -> tuple[str, Json]:
+    """A name that finds the function and its `self`, with the function's row in the viewer's list."""
+    model = opened.model
+    entries = {entry["name"]: entry for entry in opened.functions()}
+    try:
+        function, module = find_function(model, name)
+    except AmbiguousNameError as error:
+        # Documentation that names a method by an ambiguous ending must keep building.
+        matches = {function.qualified_name for function in error.matches}
+        first = next(each for each in entries if each in matches)
+        model.warnings.append(f"'{name}' is the end of {len(matches)} names. The first is drawn: {first}")
+        return first, entries[first]
+    entry = entries[function.qualified_name]
+    if module is None or module is find_function(model, function).module:
+        return function.qualified_name, entry
+    return name, {**entry, "module": module.path}
 
 
 def _view(opened: OpenModel, name: str, inputs: list[str], *, is_main: bool) -> View:
     """A build of documentation must fail rather than publish a picture of an error."""
     if inputs:
-        bind_inputs(opened.function(name), inputs)
+        bind_inputs(find_function(opened.model, name).function, inputs)
     view = opened.view({"function": name, "exact": False, "inputs": inputs or None})
     if is_main and view.error is not None:
         raise view.error
