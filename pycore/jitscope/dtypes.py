@@ -1,65 +1,95 @@
-"""PyTorch's element types, and how to decode each from little-endian bytes."""
+"""The one table of PyTorch's element types, and how to decode each from little-endian bytes."""
 
 from __future__ import annotations
 
 from functools import cache
 from math import inf, nan
 from struct import unpack
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
+
+BOOLEAN, INTEGER, FLOATING, COMPLEX, OTHER = range(5)
+"""Categories, in the order of type promotion. `OTHER` is quantized, or bits that no arithmetic takes."""
 
 
 class DType(NamedTuple):
+    number: int
+    """Its `c10::ScalarType`, which stands for it in TorchScript."""
     name: str
     size: int
     """Bytes of one element."""
+    category: int
     code: str
     """The `struct` code of an element, or of each half of a complex one."""
     storage: str = ""
     """The `Float` of `torch.FloatStorage`."""
+    safetensors: str = ""
+    pt2: int | None = None
+    """Its number in the JSON of `torch.export.save`."""
+    numpy: str = ""
+    """The `f4` of an array's type string, if NumPy has this type."""
+    alias: str = ""
+    """Its other name in `torch`, as in `torch.long`."""
+    method: str = ""
+    """The method of a tensor that TorchScript compiles to a cast, as in `x.long()`."""
+    real: str = ""
+    """Of a complex type, the type of each half."""
+    integer: str = ""
+    """Of a quantized type, the type of `int_repr()`."""
+    per_byte: int = 1
+    """Above 1 where a shape counts values of which several share a byte."""
 
     @property
     def halves(self) -> int:
-        return 2 if "complex" in self.name else 1
+        return 2 if self.category == COMPLEX else 1
+
+    def nbytes(self, count: int) -> int:
+        return -(-count * self.size // self.per_byte)
 
 
-def _bytes(*names: str) -> list[DType]:
-    return [DType(name, 1, "B") for name in names]
-
-
-BY_NUMBER = [
-    DType("uint8", 1, "B", "Byte"),
-    DType("int8", 1, "b", "Char"),
-    DType("int16", 2, "h", "Short"),
-    DType("int32", 4, "i", "Int"),
-    DType("int64", 8, "q", "Long"),
-    DType("float16", 2, "e", "Half"),
-    DType("float32", 4, "f", "Float"),
-    DType("float64", 8, "d", "Double"),
-    DType("complex32", 4, "e", "ComplexHalf"),
-    DType("complex64", 8, "f", "ComplexFloat"),
-    DType("complex128", 16, "d", "ComplexDouble"),
-    DType("bool", 1, "?", "Bool"),
-    DType("qint8", 1, "b", "QInt8"),
-    DType("quint8", 1, "B", "QUInt8"),
-    DType("qint32", 4, "i", "QInt32"),
-    DType("bfloat16", 2, "H", "BFloat16"),
-    DType("quint4x2", 1, "B", "QUInt4x2"),
-    DType("quint2x4", 1, "B", "QUInt2x4"),
-    *_bytes("bits1x8", "bits2x4", "bits4x2", "bits8"),
-    DType("bits16", 2, "H"),
-    *_bytes("float8_e5m2", "float8_e4m3fn", "float8_e5m2fnuz", "float8_e4m3fnuz"),
-    DType("uint16", 2, "H", "UInt16"),
-    DType("uint32", 4, "I", "UInt32"),
-    DType("uint64", 8, "Q", "UInt64"),
-    *_bytes(*[f"uint{bits}" for bits in range(1, 8)]),
-    *[DType(f"int{bits}", 1, "b") for bits in range(1, 8)],
-    *_bytes("float8_e8m0fnu", "float4_e2m1fn_x2"),
-]
-"""In the order of `c10::ScalarType`."""
-BY_NAME = {dtype.name: dtype for dtype in BY_NUMBER}
-BY_STORAGE = {f"{dtype.storage or dtype.name.capitalize()}Storage": dtype for dtype in BY_NUMBER}
-PER_BYTE = {"quint4x2": 2, "quint2x4": 4}
-"""Types whose shape counts values, of which several share a byte."""
+BY_NUMBER: Final = (
+    DType(0, "uint8", 1, INTEGER, "B", "Byte", "U8", 1, "u1", method="byte"),
+    DType(1, "int8", 1, INTEGER, "b", "Char", "I8", 2, "i1", method="char"),
+    DType(2, "int16", 2, INTEGER, "h", "Short", "I16", 3, "i2", alias="short", method="short"),
+    DType(3, "int32", 4, INTEGER, "i", "Int", "I32", 4, "i4", alias="int", method="int"),
+    DType(4, "int64", 8, INTEGER, "q", "Long", "I64", 5, "i8", alias="long", method="long"),
+    DType(5, "float16", 2, FLOATING, "e", "Half", "F16", 6, "f2", alias="half", method="half"),
+    DType(6, "float32", 4, FLOATING, "f", "Float", "F32", 7, "f4", alias="float", method="float"),
+    DType(7, "float64", 8, FLOATING, "d", "Double", "F64", 8, "f8", alias="double", method="double"),
+    DType(8, "complex32", 4, COMPLEX, "e", "ComplexHalf", pt2=9, alias="chalf", real="float16"),
+    DType(9, "complex64", 8, COMPLEX, "f", "ComplexFloat", "C64", 10, "c8", "cfloat", "cfloat", real="float32"),
+    DType(10, "complex128", 16, COMPLEX, "d", "ComplexDouble", "", 11, "c16", "cdouble", "cdouble", real="float64"),
+    DType(11, "bool", 1, BOOLEAN, "?", "Bool", "BOOL", 12, "b1"),
+    DType(12, "qint8", 1, OTHER, "b", "QInt8", integer="int8"),
+    DType(13, "quint8", 1, OTHER, "B", "QUInt8", integer="uint8"),
+    DType(14, "qint32", 4, OTHER, "i", "QInt32", integer="int32"),
+    DType(15, "bfloat16", 2, FLOATING, "H", "BFloat16", "BF16", 13),
+    DType(16, "quint4x2", 1, OTHER, "B", "QUInt4x2", integer="uint8", per_byte=2),
+    DType(17, "quint2x4", 1, OTHER, "B", "QUInt2x4", integer="uint8", per_byte=4),
+    DType(18, "bits1x8", 1, OTHER, "B"),
+    DType(19, "bits2x4", 1, OTHER, "B"),
+    DType(20, "bits4x2", 1, OTHER, "B"),
+    DType(21, "bits8", 1, OTHER, "B"),
+    DType(22, "bits16", 2, OTHER, "H"),
+    DType(23, "float8_e5m2", 1, FLOATING, "B", safetensors="F8_E5M2", pt2=30),
+    DType(24, "float8_e4m3fn", 1, FLOATING, "B", safetensors="F8_E4M3", pt2=29),
+    DType(25, "float8_e5m2fnuz", 1, FLOATING, "B", safetensors="F8_E5M2FNUZ", pt2=32),
+    DType(26, "float8_e4m3fnuz", 1, FLOATING, "B", safetensors="F8_E4M3FNUZ", pt2=31),
+    DType(27, "uint16", 2, INTEGER, "H", "UInt16", "U16", 28, "u2"),
+    DType(28, "uint32", 4, INTEGER, "I", "UInt32", "U32", 34, "u4"),
+    DType(29, "uint64", 8, INTEGER, "Q", "UInt64", "U64", 35, "u8"),
+    *[DType(29 + bits, f"uint{bits}", 1, OTHER, "B") for bits in range(1, 8)],
+    *[DType(36 + bits, f"int{bits}", 1, OTHER, "b") for bits in range(1, 8)],
+    DType(44, "float8_e8m0fnu", 1, FLOATING, "B", safetensors="F8_E8M0", pt2=33),
+    DType(45, "float4_e2m1fn_x2", 1, FLOATING, "B", safetensors="F4"),
+)
+BY_NAME: Final = {dtype.name: dtype for dtype in BY_NUMBER}
+BY_ALIAS: Final = {dtype.alias: dtype for dtype in BY_NUMBER if dtype.alias}
+BY_METHOD: Final = {dtype.method: dtype for dtype in BY_NUMBER if dtype.method}
+BY_STORAGE: Final = {f"{dtype.storage or dtype.name.capitalize()}Storage": dtype for dtype in BY_NUMBER}
+BY_SAFETENSORS: Final = {dtype.safetensors: dtype for dtype in BY_NUMBER if dtype.safetensors}
+BY_PT2: Final = {dtype.pt2: dtype for dtype in BY_NUMBER if dtype.pt2 is not None}
+BY_NUMPY: Final = {dtype.numpy: dtype for dtype in BY_NUMBER if dtype.numpy}
+PER_BYTE: Final = {dtype.name: dtype.per_byte for dtype in BY_NUMBER if dtype.per_byte > 1}
 
 
 def decode(dtype: DType, data: bytes) -> list[Any]:

@@ -10,20 +10,6 @@ from jitscope.formats.guard import expect, reading
 from jitscope.formats.tensors.tensor import Storage, Tensor
 
 _WHAT = "the safetensors header"
-_DTYPES = {
-    "BOOL": "bool",
-    "BF16": "bfloat16",
-    "C64": "complex64",
-    "F8_E4M3": "float8_e4m3fn",
-    "F8_E5M2": "float8_e5m2",
-    "F8_E4M3FNUZ": "float8_e4m3fnuz",
-    "F8_E5M2FNUZ": "float8_e5m2fnuz",
-    "F8_E8M0": "float8_e8m0fnu",
-    "F4": "float4_e2m1fn_x2",
-    **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
-    **{f"I{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{f"U{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
-}
 
 
 def read_safetensors(file: Blob, warnings: list[str]) -> dict[str, object]:
@@ -40,12 +26,11 @@ def read_safetensors(file: Blob, warnings: list[str]) -> dict[str, object]:
             if not 0 <= begin <= end:
                 raise Error(f"{_WHAT} is damaged: {name[:200]} ends before it begins")
             data, shape = Part(file, start + begin, end - begin), list(expect(facts["shape"], list))
-            if facts["dtype"] not in _DTYPES:
+            dtype = dtypes.BY_SAFETENSORS.get(facts["dtype"])
+            if dtype is None:
                 warnings.append(f"{name} has the unknown dtype {facts['dtype']:.20}, and is shown as its bytes")
-                shape = [data.size]
+                dtype, shape = dtypes.BY_NAME["uint8"], [data.size]
             elif facts["dtype"] == "F4":
                 shape[-1] //= 2  # PyTorch counts pairs.
-            values[name] = Tensor(
-                Storage(name[:200], data, dtypes.BY_NAME[_DTYPES.get(facts["dtype"], "uint8")]), shape
-            )
+            values[name] = Tensor(Storage(name[:200], data, dtype), shape)
     return values

@@ -7,6 +7,7 @@ from math import prod
 from typing import TYPE_CHECKING, Final, NamedTuple
 from weakref import WeakKeyDictionary
 
+from jitscope.dtypes import BY_NAME
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir.values import Instance
 
@@ -160,7 +161,6 @@ def _held_inside(name: str, value: object, counted: dict[Hashable, str]) -> list
 
 
 def _packed(name: str, instance: Instance, counted: dict[Hashable, str]) -> list[TensorInfo]:
-    from jitscope.dtypes import BY_NAME, PER_BYTE
     from jitscope.operators.rules.packed import read_packed
 
     packed, held = read_packed(instance), instance.attributes or instance.state
@@ -175,7 +175,7 @@ def _packed(name: str, instance: Instance, counted: dict[Hashable, str]) -> list
         if part is None or part.shape is None or part.dtype is None:
             continue
         shape = tuple([size or 0 for size in part.shape])
-        nbytes = -(-prod(shape) * BY_NAME[part.dtype].size // PER_BYTE.get(part.dtype, 1))
+        nbytes = BY_NAME[part.dtype].nbytes(prod(shape))
         tensor = next((t for t in inside if (t.dtype, t.shape) == (part.dtype, shape)), None)
         if tensor is not None:
             inside.remove(tensor)

@@ -11,8 +11,6 @@ from jitscope.formats.guard import MALFORMED, expect
 from jitscope.formats.pickle.records import Record
 from jitscope.formats.tensors.tensor import Storage, Tensor, contiguous_strides
 
-_FAMILIES = {"f": "float", "i": "int", "u": "uint", "c": "complex"}
-
 
 def from_numpy(record: Any) -> object:
     """A `Tensor` for an array and a number for a scalar. Anything else, such as an array of objects, is unchanged."""
@@ -33,8 +31,7 @@ def from_numpy(record: Any) -> object:
 
 def _array(dtype: Any, data: bytes | str, shape: tuple[int, ...], *, is_fortran: bool) -> Tensor:
     code = expect(expect(dtype, Record).args[0], str)[:4]
-    name = "bool" if code == "b1" else f"{_FAMILIES[code[0]]}{8 * int(code[1:])}"
     raw = data.encode() if isinstance(data, str) else expect(data, bytes)  # Python 2 wrote bytes as strings.
-    storage = Storage("a NumPy array", Memory(raw), dtypes.BY_NAME[name], is_big_endian=dtype.state[1] == ">")
+    storage = Storage("a NumPy array", Memory(raw), dtypes.BY_NUMPY[code], is_big_endian=dtype.state[1] == ">")
     tensor = Tensor(storage, shape)
     return Tensor(storage, shape, contiguous_strides(tensor.shape[::-1])[::-1]) if is_fortran else tensor

@@ -84,7 +84,7 @@ class Tensor:
 
     def check_storage(self) -> None:
         data, span = self.storage.data, self._span()
-        if data is not None and span and (needed := self._bytes_of(self.offset + span)) > data.size:
+        if data is not None and span and (needed := self._type.nbytes(self.offset + span)) > data.size:
             raise Error(
                 f"a {self.dtype}{list(self.shape)} tensor claims {needed:,} bytes, "
                 f"but its storage ({self.storage.name}) holds {data.size:,}"
@@ -96,7 +96,7 @@ class Tensor:
 
     @property
     def nbytes(self) -> int:
-        return self._bytes_of(self.numel)
+        return self._type.nbytes(self.numel)
 
     @property
     def device(self) -> str:
@@ -133,7 +133,7 @@ class Tensor:
         """All the values if there are at most `count`. Otherwise about that many, from runs spread evenly."""
         if self.numel <= count:
             return self.flat()
-        is_dense = self._span() == self.numel and 0 not in self.strides and self.dtype not in dtypes.PER_BYTE
+        is_dense = self._span() == self.numel and 0 not in self.strides and self._type.per_byte == 1
         if not is_dense or (self.quantization is not None and self.strides != contiguous_strides(self.shape)):
             return self.flat(count)
         run, values = max(1, count // _SAMPLE_RUNS), []
@@ -146,21 +146,16 @@ class Tensor:
         """A NumPy file. Types that NumPy lacks become float32 or complex64, which hold them exactly."""
         is_plain = self.layout == "strided" and not (self.quantization or self.is_conjugate or self.is_negative)
         with reading("a tensor"):
-            if self.dtype.startswith(("bfloat", "float8", "q")):
+            if self._type.integer or self.dtype.startswith(("bfloat", "float8")):
                 kind, data = "f4", pack(f"<{self.numel}f", *self.flat())
             elif self.dtype == "complex32":
                 kind, data = "c8", _pack(dtypes.BY_NAME["complex64"], self.flat())
             else:
-                code = self._type.code
-                letter = "c" if self._type.halves == 2 else {"?": "b", "e": "f", "f": "f", "d": "f"}.get(code)
-                kind = f"{letter or ('u' if code.isupper() else 'i')}{self._type.size}"
+                kind = self._type.numpy or f"{'u' if self._type.code.isupper() else 'i'}{self._type.size}"
                 data = self._gather(self.shape, self.strides, 0) if is_plain else _pack(self._type, self.flat())
             header = f"{{'descr': '<{kind}', 'fortran_order': False, 'shape': {self.shape}, }}"
             header += " " * (-(len(header) + 11) % 64) + "\n"
             return b"\x93NUMPY\x01\x00" + pack("<H", len(header)) + header.encode() + data
-
-    def _bytes_of(self, count: int) -> int:
-        return -(-count * self._type.size // dtypes.PER_BYTE.get(self.dtype, 1))
 
     def _span(self) -> int:
         return _span(self.shape, self.strides)
@@ -219,9 +214,9 @@ class Tensor:
         blob, size = self.storage.data, self._type.size
         if blob is None:
             raise Error(f"the file holds no values for this {self.dtype}{list(self.shape)} tensor, only its shape")
-        if per_byte := dtypes.PER_BYTE.get(self.dtype):
+        if (per_byte := self._type.per_byte) > 1:
             begin, bits = first // per_byte, 8 // per_byte
-            packed = blob.read(begin, self._bytes_of(first + count) - begin)
+            packed = blob.read(begin, self._type.nbytes(first + count) - begin)
             spread = bytes([byte >> shift & (1 << bits) - 1 for byte in packed for shift in range(0, 8, bits)])
             return spread[first % per_byte :][:count]
         data = blob.read(first * size, count * size)
