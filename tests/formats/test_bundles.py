@@ -10,7 +10,7 @@ import zlib
 
 import jitscope
 import pytest
-from jitscope.formats.bytes.blobs import Memory
+from jitscope.formats.bytes.blobs import InMemory
 from jitscope.formats.bytes.inflate import GZIP, Inflated
 from jitscope.ir.printer import print_graph
 from jitscope.readers.open import SeveralModelsError
@@ -148,7 +148,7 @@ def test_source_that_starts_like_a_pickle():
 def test_inflated_data_is_read_in_any_order():
     random_ = random.Random(0)
     data = b"".join(index.to_bytes(4) * 256 for index in range(14_000))
-    blob = Inflated(Memory(zlib.compress(data, 1, GZIP)), 0, "it", GZIP)
+    blob = Inflated(InMemory(zlib.compress(data, 1, GZIP)), 0, "it", GZIP)
     blob.measure(lambda count: None)
     assert blob.size == len(data)
     for start in [random_.randrange(len(data) - 5000) for _ in range(25)] + [(1 << 20) - 9, len(data) - 5000]:

@@ -9,7 +9,7 @@ from jitscope.diagnostics import Error
 from jitscope.formats.bytes.blobs import Blob
 from jitscope.formats.bytes.inflate import GZIP, Inflated
 from jitscope.formats.bytes.tar import Tar, is_tar
-from jitscope.formats.bytes.zip import Entry, Folder, Zip
+from jitscope.formats.bytes.zip import Folder, Zip, ZipMember
 from jitscope.formats.guard import size_text
 
 Kind = Literal[
@@ -87,7 +87,7 @@ class _Search:
         kind = _file_kind(head)
         is_gzip, is_zip = head.startswith(b"\x1f\x8b\x08"), head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
         is_bundle = is_gzip or is_zip or is_tar(head)
-        if (is_bundle or kind != "other") and isinstance(file, Entry) and file.packed_size is not None:
+        if (is_bundle or kind != "other") and isinstance(file, ZipMember) and file.packed_size is not None:
             self._spend(file.size)
         if not is_bundle:
             return {"": Found(kind, file, Folder())}

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from math import prod
 from typing import TYPE_CHECKING, Final, NamedTuple
 from weakref import WeakKeyDictionary
 
 from jitscope.dtypes import BY_NAME
 from jitscope.formats.tensors.tensor import Tensor
+from jitscope.formats.tensors.ties import first_tied
 from jitscope.ir.values import Instance
 
 if TYPE_CHECKING:
     from jitscope.model.model import Model
 
 _DEEPEST_NAME: Final = 64
+_ROLE_ORDER: Final = {"parameter": 0, "tensor": 0, "buffer": 1, "attribute": 2}
 _PLAIN: Final = frozenset([type(None), bool, int, float, str])
 
 
@@ -33,7 +35,7 @@ class TensorInfo(NamedTuple):
 
 
 class ModuleInfo:
-    """The totals include submodules. Packed weights count as parameters, and a tied tensor where it first appears."""
+    """The totals include submodules. Packed weights count as parameters, and a tied tensor once."""
 
     __slots__ = (
         "attribute_bytes",
@@ -95,6 +97,7 @@ def module_tree(model: Model) -> ModuleInfo | None:
     if model not in _trees:
         tree = _from_instances(model.root) if model.root is not None else _from_names(model.state_dict())
         if tree is not None:
+            _mark_ties(tree)
             _add_up(tree)
         _trees[model] = tree
     return _trees[model]
@@ -107,7 +110,6 @@ def dotted(path: str, name: object) -> str:
 def _from_instances(root: Instance) -> ModuleInfo:
     tree = ModuleInfo("", "", root)
     paths: dict[Instance, str] = {}
-    counted: dict[Hashable, str] = {}
     # `walk` reads a module's children only after this loop has added them.
     for module in tree.walk():
         instance = module.instance
@@ -123,9 +125,9 @@ def _from_instances(root: Instance) -> ModuleInfo:
             if isinstance(value, Instance) and value.type.is_module:
                 module.children.append(ModuleInfo(path, name, value))
             elif isinstance(value, Tensor):
-                module.tensors.append(_describe(path, role_of(instance, name), value, counted))
+                module.tensors.append(_describe(path, role_of(instance, name), value))
             else:
-                module.tensors.extend(_held_inside(path, value, counted))
+                module.tensors.extend(_held_inside(path, value, paths))
     return tree
 
 
@@ -134,25 +136,22 @@ def role_of(instance: Instance, name: str) -> str:
     return "parameter" if name in members.parameters else "buffer" if name in members.buffers else "attribute"
 
 
-def _describe(name: str, role: str, tensor: Tensor, counted: dict[Hashable, str]) -> TensorInfo:
-    # A plain attribute must not take the count from a parameter that it merely refers to.
-    key = tensor.key
-    first = counted.get(key) or counted.setdefault((key, role) if role == "attribute" else key, name)
-    return TensorInfo(name, role, tensor.dtype, tensor.shape, tensor.nbytes, tensor, None if first == name else first)
+def _describe(name: str, role: str, tensor: Tensor) -> TensorInfo:
+    return TensorInfo(name, role, tensor.dtype, tensor.shape, tensor.nbytes, tensor, None)
 
 
-def _held_inside(name: str, value: object, counted: dict[Hashable, str]) -> list[TensorInfo]:
+def _held_inside(name: str, value: object, paths: dict[Instance, str]) -> list[TensorInfo]:
     found: list[TensorInfo] = []
     seen: set[int] = set()
     pending = [(name, value)]
     while pending:
         name, value = pending.pop()
         if isinstance(value, Tensor):
-            found.append(_describe(name, "attribute", value, counted))
+            found.append(_describe(name, "attribute", value))
         elif id(value) not in seen:
             seen.add(id(value))
             if isinstance(value, Instance) and value.type.is_native:
-                found.extend(_packed(name, value, counted))
+                found.extend(_packed(name, value, paths))
             elif isinstance(value, Instance | dict | list | tuple):
                 value = value.attributes if isinstance(value, Instance) else value
                 items = value.items() if isinstance(value, dict) else enumerate(value)
@@ -160,16 +159,16 @@ def _held_inside(name: str, value: object, counted: dict[Hashable, str]) -> list
     return found
 
 
-def _packed(name: str, instance: Instance, counted: dict[Hashable, str]) -> list[TensorInfo]:
+def _packed(name: str, instance: Instance, paths: dict[Instance, str]) -> list[TensorInfo]:
     from jitscope.operators.rules.packed import read_packed
 
     packed, held = read_packed(instance), instance.attributes or instance.state
     if packed is None:
-        return _held_inside(name, held, counted)
+        return _held_inside(name, held, paths)
     labels = ["weight"] if len(packed.weights) == 1 else ["weight_ih", "weight_hh"]
     parts = [*zip(labels, packed.weights, strict=False), ("bias", packed.bias)]
     inside = [info.value for info in _held_inside(name, held, {}) if isinstance(info.value, Tensor)]
-    first = counted.setdefault(instance, name)
+    first = paths.setdefault(instance, name)
     found = []
     for label, part in parts:
         if part is None or part.shape is None or part.dtype is None:
@@ -189,7 +188,6 @@ def _from_names(tensors: dict[str, Tensor]) -> ModuleInfo | None:
         return None
     tree = ModuleInfo("", "", None)
     modules = {"": tree}
-    counted: dict[Hashable, str] = {}
     for name, tensor in tensors.items():
         module = tree
         for part in name.split(".", _DEEPEST_NAME)[:-1]:
@@ -198,8 +196,23 @@ def _from_names(tensors: dict[str, Tensor]) -> ModuleInfo | None:
                 modules[path] = ModuleInfo(path, part, None)
                 module.children.append(modules[path])
             module = modules[path]
-        module.tensors.append(_describe(name, "tensor", tensor, counted))
+        module.tensors.append(_describe(name, "tensor", tensor))
     return tree
+
+
+def _mark_ties(tree: ModuleInfo) -> None:
+    """Parameters come first, so that a buffer or an attribute that refers to one does not take its count."""
+    uses = [
+        (info, info.value, module, index)
+        for module in tree.walk()
+        for index, info in enumerate(module.tensors)
+        if info.role != "packed" and isinstance(info.value, Tensor)
+    ]
+    uses.sort(key=lambda use: _ROLE_ORDER[use[0].role])
+    for position, first in enumerate(first_tied([tensor for _, tensor, _, _ in uses])):
+        if first != position:
+            info, _, module, index = uses[position]
+            module.tensors[index] = info._replace(tied_to=uses[first][0].name)
 
 
 def _add_up(tree: ModuleInfo) -> None:

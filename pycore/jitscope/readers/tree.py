@@ -7,19 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 from jitscope import limits
 from jitscope.diagnostics import Error
-from jitscope.formats.pickle.records import Global, Record
+from jitscope.formats.pickle.objects import Global, PickledObject
 from jitscope.formats.tensors.arrays import from_numpy
 from jitscope.formats.tensors.tensor import Storage, Tensor
+from jitscope.formats.tensors.ties import Totals, count_once
 
-_CONTAINERS = (dict, list, tuple, set, Record)
+_CONTAINERS = (dict, list, tuple, set, PickledObject)
 _MODULE_STATE = ("_parameters", "_buffers", "_modules")
 _LONGEST_TEXT = 200
-
-
-class Totals(NamedTuple):
-    tensors: int
-    elements: int
-    nbytes: int
 
 
 class _Parts(NamedTuple):
@@ -46,7 +41,7 @@ class Tree:
         while pending:
             key, siblings, rest = pending[-1]
             for index, item in rest:
-                if type(item) is Record and item.name.startswith("numpy."):
+                if type(item) is PickledObject and item.name.startswith("numpy."):
                     item = siblings[index] = self._array(item)
                 if type(item) not in _CONTAINERS:
                     continue
@@ -62,10 +57,10 @@ class Tree:
                 pending.pop()
         self.root = Entry(self, "", top[0], None)
 
-    def _array(self, record: Record) -> object:
-        if id(record) not in self._arrays:
-            self._arrays[id(record)] = from_numpy(record)
-        return self._arrays[id(record)]
+    def _array(self, pickled: PickledObject) -> object:
+        if id(pickled) not in self._arrays:
+            self._arrays[id(pickled)] = from_numpy(pickled)
+        return self._arrays[id(pickled)]
 
     def state_dict(self) -> dict[str, Tensor]:
         """As PyTorch's for a module. NumPy arrays are left out."""
@@ -113,7 +108,7 @@ class Entry:
             return "tensor"
         if self._parts is None:
             return "value"
-        return "object" if isinstance(self.value, Record) else "container"
+        return "object" if isinstance(self.value, PickledObject) else "container"
 
     @property
     def text(self) -> str:
@@ -157,22 +152,21 @@ class Entry:
     @property
     def totals(self) -> Totals:
         """Of the tensors at and below this entry. Tied weights count once."""
-        tensors, seen, pending = {}, set(), [self.value]
+        tensors, seen, pending = [], set(), [self.value]
         while pending:
             value = pending.pop()
             if isinstance(value, Tensor):
-                tensors[value.key] = value
+                tensors.append(value)
             elif id(value) in self._tree.parts and id(value) not in seen:
                 seen.add(id(value))
                 pending += self._tree.parts[id(value)].values
-        distinct = tensors.values()
-        return Totals(len(distinct), sum([t.numel for t in distinct]), sum([t.nbytes for t in distinct]))
+        return count_once(tensors)
 
 
 def _parts_of(value: Any) -> _Parts:
     if type(value) is dict:
         return _Parts(list(value), list(value.values()), len(value))
-    if type(value) is not Record:
+    if type(value) is not PickledObject:
         return _Parts(range(len(value)), list(value), len(value))
     # A GraphModule is rebuilt by a function, which gets its attributes.
     state = value.args[0] if value.name.startswith("torch.fx.graph_module.") and value.args else value.state
@@ -216,7 +210,7 @@ def _key_text(key: object) -> str:
 def _describe(value: object) -> str:
     if isinstance(value, Tensor):
         return f"{value.dtype}[{','.join(map(str, value.shape))}]"
-    if isinstance(value, Record | Global):
+    if isinstance(value, PickledObject | Global):
         return value.name[:_LONGEST_TEXT]
     if isinstance(value, Storage):
         return f"storage of {value.dtype.name}"

@@ -44,7 +44,7 @@ class Blob:
         raise NotImplementedError
 
 
-class Memory(Blob):
+class InMemory(Blob):
     __slots__ = ("_data",)
 
     def __init__(self, data: bytes) -> None:
@@ -131,7 +131,7 @@ def open_blob(source: str | os.PathLike[str] | IO[bytes]) -> Blob:
         if isinstance(source, io.TextIOBase):
             raise Error("the file is open in text mode: open it with 'rb'")
         if isinstance(source, io.BytesIO):
-            return Memory(source.getvalue())
+            return InMemory(source.getvalue())
         twin = _reopen(source)
         return _from_file(twin or source, is_ours=twin is not None)
     except (OSError, ValueError, EOFError) as error:
@@ -143,7 +143,7 @@ def _from_file(file: IO[bytes], *, is_ours: bool) -> Blob:
     if hasattr(file, "seekable") and file.seekable():
         return File(file, is_ours=is_ours)
     try:
-        return Memory(file.read())
+        return InMemory(file.read())
     finally:
         if is_ours:
             file.close()

@@ -12,7 +12,7 @@ from zlib import crc32
 
 from jitscope import limits
 from jitscope.diagnostics import Error
-from jitscope.formats.bytes.blobs import Blob, Memory, Part
+from jitscope.formats.bytes.blobs import Blob, InMemory, Part
 from jitscope.formats.bytes.inflate import Inflated, inflate, inflate_start
 from jitscope.formats.guard import reading, size_text
 
@@ -59,7 +59,7 @@ class Folder:
         blob = self.blob(name)
         data = blob.whole(name, limit)
         # PyTorch does not compare checksums, and can be told to write zeros for them.
-        if isinstance(blob, Entry) and blob.checksum and crc32(data) != blob.checksum:
+        if isinstance(blob, ZipMember) and blob.checksum and crc32(data) != blob.checksum:
             warning = f"{name} does not match its checksum: it was damaged or edited after it was saved"
             if warning not in self.warnings[-100:]:
                 self.warnings.append(warning)
@@ -131,7 +131,7 @@ class Zip(Folder):
         # Deflate shrinks nothing by more than 1,032 to 1.
         if packed > self._file.size or size > (packed if method == _STORED else packed * 1032):
             raise Error(f"{name} is damaged: it claims {size_text(size)}, more than the archive holds")
-        return Entry(self._file, name, offset, size, packed if method else None, checksum, self._opened)
+        return ZipMember(self._file, name, offset, size, packed if method else None, checksum, self._opened)
 
     def in_stored_order(self, names: list[str]) -> list[str]:
         return sorted(names, key=lambda name: _ENTRY.unpack_from(self._directory, self._places[name])[-1])
@@ -162,7 +162,7 @@ class Zip(Folder):
         raise Error(f"the archive has more than the limit of {limits.ZIP_ENTRIES:,} entries")
 
 
-class Entry(Blob):
+class ZipMember(Blob):
     """A record of a zip. Where its data starts is written beside the data, so that waits for the first read."""
 
     __slots__ = ("_file", "_header", "_name", "_opened", "checksum", "packed_size")
@@ -214,7 +214,7 @@ class Entry(Blob):
         if self.packed_size is None:
             return Part(self._file, start, self.size)
         if max(self.size, self.packed_size) <= _SMALL:
-            return Memory(inflate(self._file.read(start, self.packed_size), self.size, self._name))
+            return InMemory(inflate(self._file.read(start, self.packed_size), self.size, self._name))
         return Inflated(Part(self._file, start, self.packed_size), self.size, self._name)
 
 

@@ -1,4 +1,4 @@
-"""Our own stand-ins for the calls that PyTorch's pickles make. Any other call becomes a `Record`."""
+"""Our own stand-ins for the calls that PyTorch's pickles make. Any other call becomes a `PickledObject`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from jitscope import dtypes
 from jitscope.dtypes import DType
 from jitscope.formats.guard import expect
-from jitscope.formats.pickle.records import Global, Record
+from jitscope.formats.pickle.objects import Global, PickledObject
 from jitscope.formats.tensors.tensor import Quantization, SparseTensor, Storage, Tensor
 from jitscope.ir.values import Device
 
@@ -43,7 +43,7 @@ def _flagged(tensor: Tensor, requires_grad: object, flags: tuple[Any, ...]) -> T
 
 
 def _tensor_v2(reader: Unpickler, args: tuple[Any, ...]) -> object:
-    if isinstance(args[0], Record):
+    if isinstance(args[0], PickledObject):
         return NotImplemented
     return _flagged(_view(reader, args), args[4], args[6:])
 
@@ -92,7 +92,7 @@ def _subclass(reader: Unpickler, args: tuple[Any, ...]) -> object:
     if name.startswith("torch._tensor."):
         return NotImplemented
     built = reader.call(function, inner)
-    return built if isinstance(built, Tensor) else Record(expect(class_, Global).name, (), args[3])
+    return built if isinstance(built, Tensor) else PickledObject(expect(class_, Global).name, (), args[3])
 
 
 def _first(reader: Unpickler, args: tuple[Any, ...]) -> object:
@@ -142,7 +142,7 @@ def _reconstruct(reader: Unpickler, args: tuple[Any, ...]) -> object:
     """How protocols 0 and 1 make an instance of a class."""
     class_, _, value = args
     reader.note_call(expect(class_, Global))
-    return Record(class_.name, () if value is None else (value,))
+    return PickledObject(class_.name, () if value is None else (value,))
 
 
 BUILDERS: dict[str, Builder] = {

@@ -7,16 +7,16 @@ from typing import Any
 
 from jitscope import limits
 from jitscope.diagnostics import Error
-from jitscope.formats.pickle.records import Record
+from jitscope.formats.pickle.objects import PickledObject
 
-_CONTAINERS = frozenset({tuple, list, dict, set, Record})
+_CONTAINERS = frozenset({tuple, list, dict, set, PickledObject})
 _IN_PROGRESS = (0, 1)
 
 
 def _parts(value: Any) -> Collection[Any]:
     if type(value) is dict:
         return [*value, *value.values()]
-    if type(value) is Record:
+    if type(value) is PickledObject:
         return (value.args, value.state, value.items, value.entries)
     parts: Collection[Any] = value
     return parts
@@ -71,7 +71,7 @@ def dismantle(made: list[Any], reached: dict[int, Any]) -> None:
     for value in made:
         if type(value) is tuple or id(value) in reached:
             continue
-        if type(value) is Record:
+        if type(value) is PickledObject:
             value.args, value.state, value.items, value.entries = (), None, None, None
         else:
             value.clear()

@@ -17,7 +17,7 @@ from jitscope import limits
 from jitscope.diagnostics import Error
 from jitscope.formats.guard import MALFORMED, expect
 from jitscope.formats.pickle.builders import BUILDERS, Builder
-from jitscope.formats.pickle.records import Global, Record
+from jitscope.formats.pickle.objects import Global, PickledObject
 from jitscope.formats.pickle.structure import check_structure, dismantle
 from jitscope.formats.tensors.tensor import Tensor
 
@@ -54,7 +54,7 @@ class _TruncatedError(Exception):
 
 
 class Unpickler:
-    """Reads one pickle into plain values, `Tensor`s, `Record`s and `Global`s. Shared objects stay shared."""
+    """Reads one pickle into plain values, `Tensor`s, `PickledObject`s and `Global`s. Shared objects stay shared."""
 
     def __init__(
         self, name: str, persistent: Callable[[Any], object] | None = None, tensor_table: Sequence[Tensor] = ()
@@ -119,24 +119,24 @@ class Unpickler:
         # TorchScript writes an enum as its class called on a bare value.
         arguments = args if type(args) is tuple else self.keep((args,))
         if not isinstance(function, Global):
-            return self.keep(Record("(result of a call)", self.keep((function, arguments))))
+            return self.keep(PickledObject("(result of a call)", self.keep((function, arguments))))
         self.globals[function.name] = True
         builder = self.builders.get(function.name)
         built = NotImplemented if builder is None else builder(self, arguments)
         if built is NotImplemented:
-            built = Record(function.name, arguments)
+            built = PickledObject(function.name, arguments)
         if isinstance(built, Tensor) and not (arguments and built is arguments[0]):
             self._tensors += 1
             if self._tensors > limits.PICKLE_TENSORS:
                 raise Error(f"it holds more than the limit of {limits.PICKLE_TENSORS:,} tensors")
-        return self.keep(built) if type(built) is Record else built
+        return self.keep(built) if type(built) is PickledObject else built
 
     def set_items(self, target: object, flat: list[Any]) -> None:
         if type(target) is not dict:
-            record = expect(target, Record)
-            if record.entries is None:
-                record.entries = self.keep({})
-            target = record.entries
+            pickled = expect(target, PickledObject)
+            if pickled.entries is None:
+                pickled.entries = self.keep({})
+            target = pickled.entries
         target.update(zip(self.checked_keys(flat[::2]), flat[1::2], strict=True))
 
     def checked_keys(self, keys: Any) -> Any:
@@ -271,7 +271,7 @@ class Unpickler:
                 stack[-1] = self.call(stack[-1], args)
             case "b":  # BUILD
                 state = stack.pop()
-                if type(stack[-1]) is Record:
+                if type(stack[-1]) is PickledObject:
                     stack[-1].state = state
             case "]":  # EMPTY_LIST
                 stack.append(self.keep([]))
@@ -361,16 +361,16 @@ class Unpickler:
     def _refer(self, identifier: object) -> object:
         found = NotImplemented if self._persistent is None else self._persistent(identifier)
         if found is NotImplemented:
-            return self.keep(Record("(persistent reference)", self.keep((identifier,))))
+            return self.keep(PickledObject("(persistent reference)", self.keep((identifier,))))
         return found
 
     def _list_of(self, target: object) -> list[object]:
         if type(target) is list:
             return target
-        record = expect(target, Record)
-        if record.items is None:
-            record.items = self.keep([])
-        return record.items
+        pickled = expect(target, PickledObject)
+        if pickled.items is None:
+            pickled.items = self.keep([])
+        return pickled.items
 
 
 def _take(stack: list[Any], start: int) -> list[Any]:

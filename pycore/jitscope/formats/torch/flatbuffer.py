@@ -11,7 +11,7 @@ from jitscope import dtypes, limits
 from jitscope.diagnostics import Error
 from jitscope.formats.bytes.blobs import Blob, Part
 from jitscope.formats.guard import expect, reading
-from jitscope.formats.pickle.records import Record
+from jitscope.formats.pickle.objects import PickledObject
 from jitscope.formats.pickle.structure import check_structure
 from jitscope.formats.tensors.tensor import Quantization, Storage, Tensor
 from jitscope.formats.torch.script import ScriptArchive, root_record
@@ -128,7 +128,7 @@ class FlatbufferArchive(ScriptArchive):
         return None if source is None else source.whole(qualifier, limits.CODE_BYTES).decode(errors="replace")
 
     @cached_property
-    def root(self) -> Record:
+    def root(self) -> PickledObject:
         return root_record(self._saved[0], _WHAT)
 
     @cached_property
@@ -182,12 +182,14 @@ class FlatbufferArchive(ScriptArchive):
         if kind in (_STRING, _DEVICE):
             return table.text(0) if kind == _STRING else Device(table.text(0))
         if kind == _ENUM:
-            return Record(table.text(0), (earlier[table.number(1)],))
+            return PickledObject(table.text(0), (earlier[table.number(1)],))
         if kind == _OBJECT:
             name, style, fields = types[table.number(0)]
             if style != _CLASS_WITH_FIELDS:
-                return Record(name, (), earlier[table.number(1)])
-            return Record(name, (), dict(zip(fields, [earlier[index] for index in table.numbers(2)], strict=True)))
+                return PickledObject(name, (), earlier[table.number(1)])
+            return PickledObject(
+                name, (), dict(zip(fields, [earlier[index] for index in table.numbers(2)], strict=True))
+            )
         if kind == _FUNCTION:
             return None
         items = [earlier[index] for index in table.numbers(0)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.guard import expect, reading
-from jitscope.formats.pickle.records import Global, Record
+from jitscope.formats.pickle.objects import Global, PickledObject
 from jitscope.formats.pickle.unpickle import Unpickler
 from jitscope.formats.torch.script import ZipScriptArchive, root_record
 from jitscope.formats.torch.storages import Storages
@@ -39,7 +39,7 @@ def script_of(folder: Folder, part: str) -> str | None:
     if folder.blob(part).size > _SMALL_PICKLE or _UNPACKAGE not in folder.read(part):
         return None
     value = unpickler(folder, part).load(folder.read(part))
-    if isinstance(value, Record) and value.name.endswith(_UNPACKAGE.decode()) and len(value.args) == 1:
+    if isinstance(value, PickledObject) and value.name.endswith(_UNPACKAGE.decode()) and len(value.args) == 1:
         return value.args[0] if isinstance(value.args[0], str) else None
     return None
 
@@ -69,7 +69,7 @@ class PackagedScriptArchive(ZipScriptArchive):
         self._prefix = f"{SCRIPTS}{number}/"
 
     @cached_property
-    def root(self) -> Record:
+    def root(self) -> PickledObject:
         name = self._prefix + "data.pkl"
         return root_record(self._storages.unpickle(name, ".data/"), name)
 

@@ -10,7 +10,7 @@ from jitscope import limits
 from jitscope.diagnostics import Error
 from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.guard import expect, reading, size_text
-from jitscope.formats.pickle.records import Record
+from jitscope.formats.pickle.objects import PickledObject
 from jitscope.formats.torch.debug import DebugRecords
 from jitscope.formats.torch.storages import Storages
 
@@ -43,7 +43,7 @@ class ScriptArchive(ABC):
 
     @property
     @abstractmethod
-    def root(self) -> Record:
+    def root(self) -> PickledObject:
         """The root module. A record's `state` is its dict of attributes, or what its `__getstate__` gave."""
 
     @property
@@ -95,7 +95,7 @@ class ZipScriptArchive(ScriptArchive):
         return records
 
     @cached_property
-    def root(self) -> Record:
+    def root(self) -> PickledObject:
         return root_record(self._storages.unpickle("data.pkl"), "data.pkl")
 
     @cached_property
@@ -130,8 +130,8 @@ class ZipScriptArchive(ScriptArchive):
         return self._code.read(name, limit)
 
 
-def root_record(value: object, name: str) -> Record:
-    if not isinstance(value, Record):
+def root_record(value: object, name: str) -> PickledObject:
+    if not isinstance(value, PickledObject):
         raise Error(f"{name} is damaged: it holds no module")
     return value
 

@@ -8,7 +8,7 @@ from typing import Any
 from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.guard import expect, reading
 from jitscope.formats.pickle.builders import dtype_of
-from jitscope.formats.pickle.records import Global
+from jitscope.formats.pickle.objects import Global
 from jitscope.formats.pickle.unpickle import Unpickler
 from jitscope.formats.tensors.tensor import Storage, Tensor
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from jitscope import limits
 from jitscope.diagnostics import Error
-from jitscope.formats.bytes.blobs import Blob, Memory, Part
+from jitscope.formats.bytes.blobs import Blob, InMemory, Part
 from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.guard import expect, reading, size_text
 from jitscope.formats.pickle.builders import dtype_of
-from jitscope.formats.pickle.records import Global
+from jitscope.formats.pickle.objects import Global
 from jitscope.formats.pickle.unpickle import PickleError, Unpickler
 from jitscope.formats.tensors.tensor import Storage, Tensor
 from jitscope.formats.torch.storages import parse_identifier
@@ -70,7 +70,7 @@ def allow_pickled_storages(reader: Unpickler) -> None:
 
     def load(reader: Unpickler, args: tuple[Any, ...]) -> object:
         data = reader.spend(expect(args[0], bytes))
-        value = read_old(Stream(Memory(data), "a pickle within it", reader.globals, is_nested=True))
+        value = read_old(Stream(InMemory(data), "a pickle within it", reader.globals, is_nested=True))
         reader.spend(range(min(len(data), _SMALL_PICKLE)))
         return value if isinstance(value, Storage) else NotImplemented
 
@@ -84,7 +84,7 @@ class _Later(Blob):
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.content: Blob = Memory(b"")
+        self.content: Blob = InMemory(b"")
 
     def _read(self, offset: int, count: int) -> bytes:
         return self.content.read(offset, count)
@@ -153,7 +153,7 @@ def read_tar(folder: Folder, globals_: dict[str, bool]) -> Any:
             rank = min(stream.integers(1)[0] & 0xFFFFFFFF, limits.TENSOR_RANK + 1)
             shape, strides, (offset,) = stream.integers(rank), stream.integers(rank), stream.integers(1)
             # Then, a tensor with no dimensions was empty, and might have no storage.
-            empty = Storage("an empty tensor", Memory(b""), dtype_of(Global("float32")))
+            empty = Storage("an empty tensor", InMemory(b""), dtype_of(Global("float32")))
             source = empty if storage is None else expect(known[expect(storage, int)], Storage)
             known[expect(key, int)] = Tensor(source, shape or (0,), strides or (1,), offset)
         return Stream(folder.blob("pickle"), "pickle", globals_).unpickle(resolve, is_large=True)
