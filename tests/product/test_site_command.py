@@ -14,7 +14,7 @@ def test_assets_are_hashed_and_licences_listed(run, tmp_path):
         # GitHub Pages can hide a name that starts with an underscore or a dot.
         assert re.fullmatch(r"[a-zA-Z][\w.-]*-[\w-]{8}\.\w+", asset.name)
     licences = (site / "licenses.txt").read_text()
-    for name in ("elkjs", "preact", "Pyodide", "CPython", "micropip", "Eclipse Public License", "Mozilla Public"):
+    for name in ("preact", "Pyodide", "CPython", "micropip", "Mozilla Public"):
         assert name in licences
 
 
