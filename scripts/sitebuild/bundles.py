@@ -79,7 +79,7 @@ def build_templates(runtime: Path, site: Files) -> Files:
         head = [
             _policy(
                 scripts=f"'{_hash(unpacker.encode())}' blob:",
-                workers="blob: data:",
+                workers="data:" if mode == "single" else "'none'",
                 styles=f"'{_hash(style.encode())}'",
             ),
             f'<link rel="icon" href="data:image/svg+xml;base64,{icon}">',

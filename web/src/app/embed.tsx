@@ -18,7 +18,6 @@ export interface ViewerOptions {
   theme?: ThemeChoice;
   /** Starts with no panels, and lets the wheel scroll the page around it. */
   embedded?: boolean;
-  layoutWorker?: () => Worker;
 }
 
 export interface PictureOptions {
@@ -59,7 +58,7 @@ async function show(store: ViewerStore, backend: Backend, options: ViewerOptions
 
 /** Shows what the backend has open. The container needs a height. */
 export function mountViewer(container: HTMLElement, backend: Backend, options: ViewerOptions = {}): ViewerHandle {
-  const store = new ViewerStore({ embedded: options.embedded, layoutWorker: options.layoutWorker });
+  const store = new ViewerStore({ embedded: options.embedded });
   const setting = new ThemeSetting();
   const failure = signal<Failure | null>(null);
   setting.choice.value = options.theme ?? "auto";

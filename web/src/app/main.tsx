@@ -3,13 +3,12 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
 import { startEngine } from "../engine/index.ts";
-import { elkWorker } from "../layout/elk-worker.ts";
 import { App } from "./app.tsx";
 import { Page } from "./page.ts";
 import { ViewerStore } from "./store.ts";
 import { ThemeSetting } from "./theme.ts";
 
-const page = new Page(startEngine(), new ViewerStore({ layoutWorker: elkWorker }));
+const page = new Page(startEngine(), new ViewerStore());
 const setting = new ThemeSetting();
 setting.recall();
 

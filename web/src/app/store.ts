@@ -35,7 +35,6 @@ export interface SourceLine {
 export interface StoreOptions {
   /** The viewer sits in somebody's page, whose scrolling it must leave alone. */
   embedded?: boolean;
-  layoutWorker?: () => Worker;
 }
 
 /** Below this width the panels are sheets under the graph, and one shows at a time. */

@@ -1,6 +1,5 @@
 // A page that is nothing but one viewer: the element's frame, or an exported graph.
 import { mountViewer, type ViewerHandle } from "../app/embed.tsx";
-import { elkWorker } from "../layout/elk-worker.ts";
 import type { Backend } from "../protocol/backend.ts";
 import "./frame.css";
 import { FRAME_NAME, type FromFrame, type ShowRequest, type Theme, type ToFrame } from "./messages.ts";
@@ -36,14 +35,7 @@ export function runFrame(open: Opener): void {
       });
       status.remove();
       const { method, module, inputs } = request;
-      viewer = mountViewer(container, backend, {
-        method,
-        module,
-        inputs,
-        theme,
-        embedded: isInFrame,
-        layoutWorker: elkWorker,
-      });
+      viewer = mountViewer(container, backend, { method, module, inputs, theme, embedded: isInFrame });
       // `jitscope export` takes its pictures through this.
       Object.assign(globalThis, { jitscopeViewer: viewer });
       await viewer.drawn;

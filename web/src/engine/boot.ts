@@ -18,33 +18,8 @@ export interface Started {
 declare const RUNTIME_BYTES: number;
 
 const INDEX = "jitscope://runtime/";
-const TINY_MODULE = 100;
 
 type Options = Parameters<typeof loadPyodide>[0];
-
-/**
- * Emscripten's linker tells the kind of each symbol by catching an exception, and compiles a tiny module for each
- * JavaScript function, though many share one. This makes both cheaper, and returns the way back.
- */
-function hastenLinking(): () => void {
-  const { Module } = WebAssembly;
-  const errors = Error as { stackTraceLimit?: number };
-  const { stackTraceLimit } = errors;
-  const modules = new Map<string, WebAssembly.Module>();
-  errors.stackTraceLimit = 0;
-  WebAssembly.Module = new Proxy(Module, {
-    construct(_, [bytes]) {
-      if (!(bytes instanceof Uint8Array) || bytes.length > TINY_MODULE) return new Module(bytes);
-      const key = bytes.join();
-      if (!modules.has(key)) modules.set(key, new Module(bytes as BufferSource));
-      return modules.get(key) as WebAssembly.Module;
-    },
-  });
-  return () => {
-    errors.stackTraceLimit = stackTraceLimit;
-    WebAssembly.Module = Module;
-  };
-}
 
 /**
  * Pyodide fetches its parts by fixed names, and hangs if one fails. So it is handed parts that have already arrived,
@@ -59,13 +34,11 @@ function instantiate(module: WebAssembly.Module, stdlib: Blob, options?: Options
       made.catch(reject);
       return made;
     };
-    const restoreLinking = hastenLinking();
     const lockFileContents = JSON.stringify({ info, packages: {} });
     loadPyodide({ indexURL: INDEX, packageBaseUrl: INDEX, lockFileContents, createPyodideModule, ...options })
       .then(resolve, reject)
       .finally(() => {
         self.fetch = realFetch;
-        restoreLinking();
       });
   });
 }

@@ -37,11 +37,20 @@ def settle() -> None:
     gc.freeze()
 
 
+def handle(request: str) -> str:
+    """Nearly all that a request allocates is part of its result, so collecting meanwhile would find nothing."""
+    gc.disable()
+    try:
+        return _session.handle(request)
+    finally:
+        gc.enable()
+
+
 def rehearse() -> bool:
     return next(_steps, False)
 
 
 _steps = _open_sample(_REHEARSALS)
-handle = Session().handle
-# Nearly all that a request allocates lives until the next file is opened, so frequent collections find nothing.
+_session = Session()
+# What survives a request lives until the next file is opened, so collections between requests can be rare.
 gc.set_threshold(500_000)

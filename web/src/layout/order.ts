@@ -22,12 +22,12 @@ export function untangle(layers: Layers): number {
   return fewest;
 }
 
-export function currentOrder(layers: Layers): number[] {
+function currentOrder(layers: Layers): number[] {
   return layers.slots.map((slot) => slot.order);
 }
 
 /** Sorts the rows between the borders by a key for each slot. */
-export function applyOrder(layers: Layers, keys: number[]): void {
+function applyOrder(layers: Layers, keys: number[]): void {
   for (const row of layers.rows.slice(1, -1)) renumber(row.sort((a, b) => keys[a.index] - keys[b.index]));
 }
 

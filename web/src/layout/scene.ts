@@ -1,17 +1,11 @@
 /** Lays out the tree of open groups. Equal groups are laid out once. */
 
 import type { BoxId, Group } from "../protocol/graph";
-import type { ElkOrderer } from "./elk-order";
 import { computeGeometry, type Geometry, type Measures } from "./geometry";
 import { buildLayers, type Layers, type PortOrder, portOrderOf } from "./layers";
-import { applyOrder, currentOrder, straighten, untangle } from "./order";
+import { straighten, untangle } from "./order";
 
-/** ELK gets a group with this many crossings and boxes. In smaller ones, what crossings remain cannot be avoided. */
-const TANGLED = 8;
-const FEWEST_BOXES_FOR_ELK = 10;
-const MOST_SLOTS_FOR_ELK = 150;
-/** How long one layout may wait for ELK in all, and how long it may hold the page between frames. */
-const ELK_PATIENCE_MS = 100;
+/** How long a layout may hold the page between frames. */
 const SLICE_MS = 30;
 
 /** An open group at its place in the picture. */
@@ -46,13 +40,9 @@ export class SceneBuilder {
   private readonly plans = new WeakMap<Group, Plan>();
   private readonly serials = new WeakMap<Geometry, number>();
   private nextSerial = 1;
-  private patience = 0;
   private sliceStart = 0;
 
-  constructor(private readonly elk?: ElkOrderer) {}
-
   async build(root: Group, source: SceneSource): Promise<Scene> {
-    this.patience = ELK_PATIENCE_MS;
     this.sliceStart = performance.now();
     // Orders go inwards, so that wires need not twist at a border. Sizes then go outwards.
     const pending = [{ group: root, plan: await this.plan(root, source), parent: -1, index: 0 }];
@@ -113,7 +103,7 @@ export class SceneBuilder {
     if (known) return known;
     const boxes = group.boxes.map((box) => [box.role, box.inputs, box.outputs, box.after]);
     const wiring = JSON.stringify([group.inputs, group.outputs, ports, boxes]);
-    const layers = this.layersByWiring.get(wiring) ?? (await this.arrange(group, ports));
+    const layers = this.layersByWiring.get(wiring) ?? arrange(group, ports);
     this.layersByWiring.set(wiring, layers);
     const measures = source.measure(group);
     // Titles reach the geometry only through stubs, which may be named after the box that they come from.
@@ -125,25 +115,11 @@ export class SceneBuilder {
     await this.breathe();
     return plan;
   }
+}
 
-  private async arrange(group: Group, ports?: PortOrder): Promise<Layers> {
-    const layers = buildLayers(group, ports);
-    let fewest = untangle(layers);
-    const suitsElk = group.boxes.length >= FEWEST_BOXES_FOR_ELK && layers.slots.length <= MOST_SLOTS_FOR_ELK;
-    if (this.elk && suitsElk && fewest >= TANGLED && this.patience > 0) {
-      const started = performance.now();
-      const keys = await this.elk.order(layers, this.patience);
-      this.patience -= performance.now() - started;
-      let best = currentOrder(layers);
-      // ELK does not know which way round the ports are, so its mirror image may fit them better.
-      for (const start of keys ? [keys, keys.map((key) => -key)] : []) {
-        applyOrder(layers, start);
-        const crossings = untangle(layers);
-        if (crossings < fewest) [fewest, best] = [crossings, currentOrder(layers)];
-      }
-      applyOrder(layers, best);
-    }
-    straighten(layers);
-    return layers;
-  }
+function arrange(group: Group, ports?: PortOrder): Layers {
+  const layers = buildLayers(group, ports);
+  untangle(layers);
+  straighten(layers);
+  return layers;
 }

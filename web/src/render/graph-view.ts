@@ -1,6 +1,5 @@
 /** The drawn graph: what is open and selected, and what clicks and keys do to that. */
 
-import { ElkOrderer } from "../layout/elk-order";
 import { type Scene, SceneBuilder } from "../layout/scene";
 import type { Box, BoxId, GraphDocument, GroupSource, Row } from "../protocol/graph";
 import { Camera, type Viewpoint } from "./camera";
@@ -17,8 +16,6 @@ import { textWidth } from "./text";
 
 export interface ViewOptions {
   theme?: Theme;
-  /** Starts a worker that runs ELK. Without one, tangled groups may have a few more crossings. */
-  layoutWorker?: () => Worker;
   /** Leaves the wheel and a single finger to the page around it. */
   embedded?: boolean;
 }
@@ -84,7 +81,6 @@ export class GraphView {
   );
   private readonly events = new EventTarget();
   private readonly camera: Camera;
-  private readonly elk?: ElkOrderer;
 
   private shown?: Shown;
   private theme: Theme = "light";
@@ -103,7 +99,6 @@ export class GraphView {
     this.setTheme(options.theme ?? "light");
     container.append(this.element);
     adoptStyles(this.element);
-    this.elk = options.layoutWorker && new ElkOrderer(options.layoutWorker);
     this.camera = new Camera(this.viewport, this.stage, options.embedded ?? false, () => this.cover());
     this.viewport.addEventListener("click", (event) => this.onClick(event));
     this.viewport.addEventListener("dblclick", (event) => this.onDoubleClick(event));
@@ -129,17 +124,16 @@ export class GraphView {
     return this.shown?.groups.box(id);
   }
 
-  /** Loads the fonts and starts ELK, so that the first picture waits for neither. */
+  /** Loads the fonts, so that the first picture need not wait for them. */
   warmUp(): void {
     for (const font of Object.keys(FONTS) as Font[]) textWidth("Aa×…·", font);
-    this.elk?.warmUp();
   }
 
   /** Resolves once the picture is in the page. Ids in `state` that the document lacks are ignored. */
   async show(document: GraphDocument, source?: GroupSource, state: Partial<ViewState> = {}): Promise<void> {
     this.current = new Groups(document, source);
     adoptStyles(this.element);
-    const showing = this.enter(this.current, new SceneBuilder(this.elk), state);
+    const showing = this.enter(this.current, new SceneBuilder(), state);
     this.queue = showing.catch(() => undefined);
     await showing;
   }
@@ -160,7 +154,6 @@ export class GraphView {
   destroy(): void {
     this.clear();
     this.camera.destroy();
-    this.elk?.stop();
     this.element.remove();
   }
 

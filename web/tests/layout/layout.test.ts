@@ -1,8 +1,6 @@
-import ELK from "elkjs/lib/elk.bundled.js";
-import { describe, expect, test } from "vitest";
-import { ElkOrderer } from "../../src/layout/elk-order.ts";
+import { describe, expect, test, vi } from "vitest";
 import { BORDER, buildLayers } from "../../src/layout/layers.ts";
-import { applyOrder, countCrossings, untangle } from "../../src/layout/order.ts";
+import { countCrossings, untangle } from "../../src/layout/order.ts";
 import { type Scene, SceneBuilder } from "../../src/layout/scene.ts";
 import type { Box, Group } from "../../src/protocol/graph.ts";
 import { allScenes, boxAt, followWires, indexPlaces } from "../../src/render/places.ts";
@@ -17,11 +15,11 @@ function wired(id: string, reads: number[][], inputs: number[] = [], outputs: nu
   return { id, boxes, values: [...inputs, ...boxes].map(() => ({ label: "1×64" })), inputs, outputs };
 }
 
-function layOut(groups: Group[], builder = new SceneBuilder()): Promise<Scene> {
+function layOut(groups: Group[]): Promise<Scene> {
   for (const box of groups.flatMap((group) => group.boxes)) {
     if (groups.some((group) => group.id === box.id)) box.holds = 1;
   }
-  return builder.build(groups[0], {
+  return new SceneBuilder().build(groups[0], {
     opened: (id) => groups.find((group) => group.id === id),
     measure: (group) => ({
       boxes: group.boxes.map((box) => ({
@@ -157,41 +155,25 @@ test("producers and consumers are found through the borders of open groups", asy
   expect(follow("1/1", "upstream")).toEqual(["1/0", "0"]);
 });
 
-describe("a tangled group", { timeout: 60_000 }, () => {
-  const tangle = () => wired("", [[], [], [], [0, 1, 2], [0, 1, 2], [0, 1, 2], [3, 4, 5], [3, 0], [6, 7, 1], [8]]);
+const tangle = () => wired("", [[], [], [], [0, 1, 2], [0, 1, 2], [0, 1, 2], [3, 4, 5], [3, 0], [6, 7, 1], [8]]);
 
-  /** Speaks the worker's protocol with ELK running in this thread. */
-  function localWorker(): Worker {
-    const worker = {
-      onmessage: (_: unknown) => {},
-      addEventListener() {},
-      terminate() {},
-      async postMessage({ id, graph }: { id: number; graph?: { id: string } }) {
-        const data = await (graph && new ELK().layout(graph));
-        worker.onmessage({ data: { id, data } });
-      },
-    };
-    return worker as unknown as Worker;
+test("a group whose crossings cannot all be avoided is drawn without faults", async () => {
+  expect(untangle(buildLayers(tangle()))).toBeGreaterThan(0);
+  expect(findFaults(await layOut([tangle()]))).toEqual([]);
+});
+
+test("a slow machine gets the same layout as a fast one", async () => {
+  async function layOutAll(msPerReading: number) {
+    let now = 0;
+    const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += msPerReading));
+    const scenes: Scene[] = [];
+    for (const groups of [[tangle()], ...[1, 2, 3, 4, 5].map(randomGroups)]) {
+      scenes.push(...allScenes(await layOut(groups)));
+    }
+    clock.mockRestore();
+    return scenes.map(({ x, y, geometry }) => [x, y, geometry.boxes, geometry.routes]);
   }
-
-  test("gets an order of all its slots from ELK", async () => {
-    const layers = buildLayers(tangle());
-    const unordered = countCrossings(layers);
-    const keys = await new ElkOrderer(localWorker).order(layers, 60_000);
-    expect(keys).toHaveLength(layers.slots.length);
-    applyOrder(layers, keys ?? []);
-    expect(countCrossings(layers)).toBeLessThan(unordered);
-  });
-
-  test("is drawn even if the worker cannot start", async () => {
-    let asked = 0;
-    const blocked = new ElkOrderer(() => {
-      asked++;
-      throw new Error("blocked");
-    });
-    expect(findFaults(await layOut([tangle()], new SceneBuilder(blocked)))).toEqual([]);
-    expect(asked).toBe(1);
-  });
+  expect(await layOutAll(1000)).toEqual(await layOutAll(0));
 });
 
 test("crossings that an order can avoid are avoided", () => {
