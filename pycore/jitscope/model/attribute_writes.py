@@ -1,22 +1,27 @@
-"""Which saved attributes some method changes, found with as little compiling as possible."""
+"""Which saved attributes some method changes, found with as little parsing and compiling as possible."""
 
 from __future__ import annotations
 
-import re
+from collections import defaultdict
+from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
 from jitscope.diagnostics import Error
-from jitscope.ir.types import ClassType, Type
+from jitscope.frontend.saved.definitions import SavedFunction
+from jitscope.model.attribute_uses import ANY_NAME, Receiver, Uses, uses_of
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from jitscope.ir.function import Function
     from jitscope.ir.graph import Graph, Node, Value
+    from jitscope.ir.types import ClassType, Members, Type
     from jitscope.model.model import Model
     from jitscope.model.modules import ModuleInfo
 
-_ASSIGNMENT: Final = r"\.([^\s.()]+) [-+*/]?= "
-_SETATTR: Final = r'setattr\((.*?), "(.*?)",'
-_CONSTRUCTORS: Final = ("__init__", "__setstate__", "__getstate__")
+_SERIALIZERS: Final = ("__setstate__", "__getstate__")
+_MOST_SEARCHES: Final = 64
+"""Each name costs a search of all the code that is not yet parsed. Past this many, it is all parsed."""
 _IMMUTABLE: Final = frozenset(
     ["int", "float", "complex", "bool", "str", "Scalar", "NoneType", "Device", "Enum", "Optional", "Tuple", "Union"]
 )
@@ -24,65 +29,102 @@ _UNFOLLOWED: Final = frozenset(["prim::SetAttr", "prim::fork", "prim::awaitable"
 _DEEPEST_CALL: Final = 32
 
 
-class Writes:
-    def __init__(self, model: Model, tree: ModuleInfo | None) -> None:
-        self._model = model
-        self._functions: dict[ClassType, list[Function]] = {}
-        self._own: dict[ClassType, set[str]] = {}
-        self._foreign: set[str] = set()
-        """Names assigned on something other than `self`. That may be any object."""
-        self._mutated: dict[tuple[ClassType, str], bool] = {}
-        self._mutating: dict[tuple[Graph, int], bool] = {}
-        self._has_read_everything = False
-        for module in tree.walk() if tree else ():
-            if module.instance is not None:
-                self._scan_class(module.instance.type)
+class _Index:
+    """The functions that read or assign each attribute. Saved code is parsed only once it mentions a name asked for."""
+
+    def __init__(self, functions: Iterable[Function]) -> None:
+        self._twins: dict[Function, list[Function]] = defaultdict(list)
+        for function in functions:
+            if function.name not in _SERIALIZERS:
+                first = function.unit.twins.first_of(function) if isinstance(function, SavedFunction) else function
+                self._twins[first].append(function)
+        self._pending = {function: _text(function) for function in self._twins}
+        self._unparsable: dict[Function, str] = {}
+        self._searched: set[str] = set()
+        self._readers: dict[tuple[Receiver, str | None], list[Function]] = defaultdict(list)
+        self._assigned: set[tuple[Receiver, str | None]] = set()
 
     def is_assigned(self, owner: ClassType, name: str) -> bool:
-        self._reach(owner)
-        return name in self._own[owner] or name in self._foreign
+        self._search(name)
+        return not self._assigned.isdisjoint(_keys(owner, name))
+
+    def readers(self, owner: ClassType, name: str) -> list[Function]:
+        self._search(name)
+        return [function for key in _keys(owner, name) for function in self._readers.get(key, ())]
+
+    def _search(self, name: str) -> None:
+        if name in self._searched:
+            return
+        self._searched.add(name)
+        for function, text in list(self._pending.items()):
+            if len(self._searched) > _MOST_SEARCHES or _may_mention(function, text, name):
+                del self._pending[function]
+                try:
+                    self._add(function, uses_of(function))
+                except Error:
+                    self._unparsable[function] = text
+        # PyTorch may run what jitscope cannot parse, so such code may assign any name that it mentions.
+        if any([name in text for text in self._unparsable.values()]):
+            self._assigned.add(("any", name))
+
+    def _add(self, first: Function, uses: Uses) -> None:
+        # The `self` of `__init__` is a new object, never a saved one.
+        twins = [] if first.name == "__init__" else self._twins[first]
+        owners: list[Receiver] = [twin.owner for twin in twins if twin.owner is not None]
+        for receiver, name in uses.read:
+            for each in owners if receiver == "self" else [receiver]:
+                self._readers[each, name].append(first)
+        for receiver, name in uses.assigned:
+            self._assigned.update([(each, name) for each in (owners if receiver == "self" else [receiver])])
+
+
+def _keys(owner: ClassType, name: str) -> list[tuple[Receiver, str | None]]:
+    return [(owner, name), ("any", name), (owner, ANY_NAME), ("any", ANY_NAME)]
+
+
+def _may_mention(function: Function, text: str, name: str) -> bool:
+    """Saved code spells a name out, unless it is in a string with escapes or is computed for `setattr`."""
+    return not isinstance(function, SavedFunction) or name in text or "\\" in text or "setattr" in text
+
+
+class AttributeWrites:
+    """Answers for all objects of a class together, and errs towards "yes"."""
+
+    def __init__(self, model: Model, tree: ModuleInfo | None) -> None:
+        self._model = model
+        self._tree = tree
+        self._mutated: dict[tuple[Function, str], bool] = {}
+        self._mutating: dict[tuple[Graph, int], bool] = {}
+
+    def is_assigned(self, owner: ClassType, name: str) -> bool:
+        return self._index(owner).is_assigned(owner, name)
 
     def is_mutated(self, owner: ClassType, name: str) -> bool:
         """Whether some method may change, in place, the list, dict or tensor that the attribute holds."""
-        if (owner, name) not in self._mutated:
-            self._reach(owner)
-            own = re.escape(name)
-            through_another = re.compile(rf'(?<!\bself)\.{own}\b|(?<!\(self), "{own}"\)')
-            readers = [function for function in self._functions[owner] if name in _text(function)]
-            for functions in self._functions.values():
-                readers += [f for f in functions if name in _text(f) and through_another.search(_text(f))]
-            self._mutated[owner, name] = any([self._mutates_attribute(function, name) for function in readers])
-        return self._mutated[owner, name]
+        for function in self._index(owner).readers(owner, name):
+            if (function, name) not in self._mutated:
+                self._mutated[function, name] = self._mutates_attribute(function, name)
+            if self._mutated[function, name]:
+                return True
+        return False
 
-    def _reach(self, owner: ClassType) -> None:
-        self._scan_class(owner)
-        if not owner.is_module and not self._has_read_everything:
-            # A module is only ever handed to methods and hooks, but any function can take a plain object.
-            self._has_read_everything = True
-            for function in self._model.functions.values():
-                if function.owner is not None:
-                    self._scan_class(function.owner)
-                else:
-                    self._functions[owner].append(function)
-                    self._scan(function, self._foreign)
+    def _index(self, owner: ClassType) -> _Index:
+        # A module is only ever passed to methods and hooks, but any function can take a plain object.
+        return self._of_modules if owner in self._module_classes else self._of_all
 
-    def _scan_class(self, owner: ClassType) -> None:
-        if owner in self._own:
-            return
-        own = self._own[owner] = set()
-        members = owner.members
-        functions = [*members.methods.values(), *members.pre_hooks, *members.hooks]
-        self._functions[owner] = [function for function in functions if function.name not in _CONSTRUCTORS]
-        for function in self._functions[owner]:
-            self._scan(function, own)
+    @cached_property
+    def _module_classes(self) -> dict[ClassType, Members]:
+        instances = [module.instance for module in self._tree.walk()] if self._tree else []
+        return {instance.type: instance.type.members for instance in instances if instance is not None}
 
-    def _scan(self, function: Function, own: set[str]) -> None:
-        text = _text(function)
-        for match in re.finditer(_ASSIGNMENT, text):
-            (own if text.endswith(" self", 0, match.start()) else self._foreign).add(match[1])
-        if "setattr(" in text:
-            for receiver, name in re.findall(_SETATTR, text):
-                (own if receiver == "self" else self._foreign).add(name)
+    @cached_property
+    def _of_modules(self) -> _Index:
+        classes = self._module_classes.values()
+        return _Index([f for each in classes for f in (*each.methods.values(), *each.pre_hooks, *each.hooks)])
+
+    @cached_property
+    def _of_all(self) -> _Index:
+        return _Index(self._model.functions.values())
 
     def _mutates_attribute(self, function: Function, name: str) -> bool:
         try:
@@ -94,13 +136,13 @@ class Writes:
             return True
 
     def _mutates(self, nodes: list[Node], held: set[Value], depth: int) -> bool:
-        """Adds to `held` whatever may share memory with it, and tells whether any of that is written."""
+        """Grows `held` to a fixpoint with all that may alias it, and tells whether any of that is written."""
         count = 0
         while count != len(held):
             count = len(held)
             for node in nodes:
                 for block in node.blocks:
-                    # A loop's values come after its counter and its conditions, so all are matched from the end.
+                    # Loop-carried values follow the counter and the condition, so the lists are aligned at their ends.
                     for passed in (block.outputs, node.inputs[2:]):
                         for received in (node.outputs, block.inputs[1:]):
                             pairs = zip(reversed(passed), reversed(received), strict=False)
@@ -117,7 +159,7 @@ class Writes:
                 elif schema is not None and not any([r.aliases or r.type.is_generic for r in schema.returns]):
                     continue
                 parts = {part for index in places for part in _mutable_parts(node.inputs[index].type)}
-                held.update([value for value in reached if _may_share(parts, value.type)])
+                held.update([value for value in reached if _may_alias(parts, value.type)])
         return False
 
     def _writes_input(self, node: Node, index: int, depth: int) -> bool:
@@ -133,6 +175,9 @@ class Writes:
         if key not in self._mutating:
             self._mutating[key] = self._mutates(_all_nodes(graph), {graph.inputs[key[1]]}, depth + 1)
         return self._mutating[key]
+
+
+Writes = AttributeWrites
 
 
 def _text(function: Function) -> str:
@@ -152,8 +197,8 @@ def _mutable_parts(type_: Type) -> set[Type]:
     return parts if type_.kind in _IMMUTABLE else {type_, *parts}
 
 
-def _may_share(parts: set[Type], type_: Type) -> bool:
-    """Two values share nothing unless some mutable type occurs in both, or one can hold anything."""
+def _may_alias(parts: set[Type], type_: Type) -> bool:
+    """Two values cannot alias unless some mutable type occurs in both, or one can hold anything."""
     others = _mutable_parts(type_)
     is_open = any([part.kind in ("Class", "Interface", "Any", "Unknown") for part in parts | others])
     return bool(parts and others) and (is_open or not parts.isdisjoint(others))
