@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from jitscope.ir.graph import Block, Graph, Node, Value, constant, constant_value, is_constant
 from jitscope.ir.rewrite import Mapping, replace_uses
-from jitscope.ir.subtyping import is_mutable, is_subtype
-from jitscope.ir.types import NamedTupleType
-from jitscope.ir.values import NamedTupleValue, type_of
-from jitscope.operators.scalars import NotEvaluable, evaluate
+from jitscope.ir.subtyping import is_mutable
+from jitscope.ir.values import type_of
+from jitscope.operators.interpreter import results_of
+from jitscope.operators.scalars import NotEvaluable
 from jitscope.passes.dead_code import eliminate_dead_code
 from jitscope.passes.pooling import constant_key
 
@@ -24,22 +24,6 @@ def fold_constants(graph: Graph) -> None:
     if folder.has_changed:
         replace_uses(graph, folder.invariants)
         eliminate_dead_code(graph)
-
-
-def results_of(node: Node, args: list[object]) -> list[object]:
-    """The outputs of a pure node, given its inputs. Raises `NotEvaluable`."""
-    if node.kind == "prim::TupleConstruct":
-        type_ = node.outputs[0].type
-        return [NamedTupleValue(type_, args) if isinstance(type_, NamedTupleType) else tuple(args)]
-    if node.kind == "prim::isinstance":
-        return [any([is_subtype(type_of(args[0]), type_) for type_ in node.attributes["types"]])]
-    is_unpack = node.kind in ("prim::TupleUnpack", "prim::ListUnpack")
-    result = args[0] if is_unpack else evaluate(node.kind, node.schema, args)
-    if not is_unpack and len(node.outputs) == 1:
-        return [result]
-    if not isinstance(result, tuple | list) or len(result) != len(node.outputs):
-        raise NotEvaluable
-    return list(result)
 
 
 class _Folder:

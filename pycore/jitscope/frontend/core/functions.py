@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import abstractmethod
+from contextlib import suppress
 
 from jitscope.diagnostics import CompileError, Error, Source, Span
 from jitscope.frontend.constructs.annotations import parse_formal_type, parse_type
@@ -13,20 +14,23 @@ from jitscope.frontend.core.dispatch import DISPATCH
 from jitscope.frontend.core.unit import Unit
 from jitscope.ir import types as t
 from jitscope.ir.function import Function
-from jitscope.ir.graph import Graph, Value, constant_value
+from jitscope.ir.graph import Graph
 from jitscope.ir.schema import Argument, Schema
 from jitscope.ir.subtyping import is_subtype
 from jitscope.ir.types import ClassType, Type
 from jitscope.ir.values import Device, type_of
 from jitscope.nesting import deep_recursion
 from jitscope.operators.conversion import plan_conversion
+from jitscope.operators.interpreter import Interpreter
 from jitscope.operators.scalars import NotEvaluable
-from jitscope.passes.constants import results_of
 from jitscope.passes.inline import inlined
 from jitscope.passes.pipeline import run_pipeline
 
 MAX_INFERENCE_DEPTH = 40
 """Functions without a return type are compiled inside their callers, and each such level uses the C stack."""
+
+_UNBOUNDED = ("prim::Loop", "prim::CallFunction", "prim::CallMethod", "prim::CreateObject")
+"""Without these, a constant takes no longer to evaluate than to read."""
 
 
 def new_builder(unit: Unit, source: Source) -> Builder:
@@ -41,22 +45,10 @@ def evaluate_constant(b: Builder, node: ast.expr, hint: Type | None = None) -> o
     result = scratch.value(node, hint if hint is not None and hint.kind in ("List", "Dict") else None)
     scratch.graph.outputs.append(result)
     graph = scratch.finish()
-    known: dict[Value, object] = {}
-    for step in graph.nodes:
-        args = [known[value] for value in step.inputs]
-        if step.kind == "prim::Constant":
-            results = [constant_value(step.outputs[0])]
-        elif step.kind == "prim::ListConstruct":
-            results = [args]
-        elif step.kind == "prim::DictConstruct":
-            results = [dict(zip(args[::2], args[1::2], strict=True))]
-        else:
-            try:
-                results = results_of(step, args)
-            except NotEvaluable:
-                raise b.error("this must be a constant", node) from None
-        known.update(zip(step.outputs, results, strict=True))
-    return known[graph.outputs[0]]
+    if not any([step.kind in _UNBOUNDED for step in graph.walk()]):
+        with suppress(NotEvaluable, Error):
+            return Interpreter().run(graph, [])[0]
+    raise b.error("this must be a constant", node)
 
 
 class ScriptFunction(Function):

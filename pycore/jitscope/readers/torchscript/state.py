@@ -1,16 +1,16 @@
-"""Gives the inert records of a pickle their classes."""
+"""Gives the inert objects of a pickle their classes."""
 
 from __future__ import annotations
 
 from jitscope.diagnostics import Error
-from jitscope.formats.pickle.records import Record
+from jitscope.formats.pickle.objects import PickledObject
 from jitscope.frontend.saved.definitions import SavedUnit
 from jitscope.ir.types import ClassType, EnumType
 from jitscope.ir.values import EnumValue, Instance
 from jitscope.nesting import deep_recursion
 from jitscope.readers.torchscript.set_state import SetState
 
-_NESTED = (Record, list, tuple, dict)
+_NESTED = (PickledObject, list, tuple, dict)
 
 
 class StateReader:
@@ -18,7 +18,7 @@ class StateReader:
         self._unit = unit
         self._set_state = SetState()
         self._restored: dict[int, tuple[object, object]] = {}
-        """By the identity of the saved value, which is held so that no other takes its number."""
+        """By the `id` of the saved value, which is kept alive so that its `id` is not reused."""
         self._open: set[int] = set()
 
     def restore(self, value: object) -> object:
@@ -37,25 +37,25 @@ class StateReader:
             self._open.remove(key)
         return self._restored[key][1]
 
-    def _nested(self, value: Record | list[object] | tuple[object, ...] | dict[object, object]) -> object:
-        if isinstance(value, Record):
-            return self._record(value)
+    def _nested(self, value: PickledObject | list[object] | tuple[object, ...] | dict[object, object]) -> object:
+        if isinstance(value, PickledObject):
+            return self._object(value)
         if isinstance(value, dict):
             return {key: self._value(item) for key, item in value.items()}
         items = [self._value(item) for item in value]
         return items if isinstance(value, list) else tuple(items)
 
-    def _record(self, record: Record) -> object:
-        type_ = self._unit.type_named(record.name)
+    def _object(self, pickled: PickledObject) -> object:
+        type_ = self._unit.type_named(pickled.name)
         if isinstance(type_, EnumType):
             for name, member in type_.members.items():
-                if (member,) == tuple(record.args):
+                if (member,) == tuple(pickled.args):
                     return EnumValue(type_, name)
             raise Error(f"the saved state holds a value that {type_.name} does not have")
-        state = self._value(record.state)
+        state = self._value(pickled.state)
         if not isinstance(type_, ClassType):
-            self._unit.warn(f"the archive has no code for the class {record.name}")
-            return Instance(ClassType(record.name, is_native=True), {}, state)
+            self._unit.warn(f"the archive has no code for the class {pickled.name}")
+            return Instance(ClassType(pickled.name, is_native=True), {}, state)
         instance = Instance(type_, {}, state)
         self.initialize(instance)
         return instance
@@ -65,7 +65,7 @@ class StateReader:
         type_, state = instance.type, instance.state
         if "__setstate__" in type_.members.methods:
             try:
-                self._set_state.run(instance)
+                self._set_state.restore(instance)
             except Error as error:
                 self._unit.warn(
                     f"some attributes of {type_.name} are unknown, as its __setstate__ was cut short: {error}"
