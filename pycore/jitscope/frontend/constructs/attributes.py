@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from jitscope import dtypes
 from jitscope.diagnostics import CompileError, Span, did_you_mean
 from jitscope.frontend.constructs.callables import FunctionName, Method, Operator, TypeName
 from jitscope.frontend.constructs.invocation import call_method, call_operator, convert, operator, unknown
@@ -32,18 +33,6 @@ _PROPERTIES: dict[Type, dict[str, str]] = {
     },
     t.DEVICE: {"type": "prim::type", "index": "prim::index"},
 }
-_CASTS = {
-    "byte": 0,
-    "char": 1,
-    "short": 2,
-    "int": 3,
-    "long": 4,
-    "half": 5,
-    "float": 6,
-    "double": 7,
-    "cfloat": 9,
-    "cdouble": 10,
-}
 _LIST_ITEM_CODES = {t.INT: 0, t.FLOAT: 1, t.BOOL: 2, t.COMPLEX: 3}
 
 
@@ -67,7 +56,7 @@ def get_attribute(b: Builder, owner: Sugared, name: str, span: Span) -> Sugared:
         found = get_attribute(b, b.emit("prim::awaitable_wait", [owner], type_.args[0], span), name, span)
     elif name in _PROPERTIES.get(type_, ()):
         found = operator(b, _PROPERTIES[type_][name], span, owner)
-    elif type_ is t.TENSOR and name in _CASTS:
+    elif type_ is t.TENSOR and name in dtypes.BY_METHOD:
         found = _cast_method(owner, name)
     elif type_ is t.TENSOR and name == "tolist":
         found = _tolist_method(owner)
@@ -133,7 +122,7 @@ class _UnknownMember(Method):
 
 def _cast_method(tensor: Value, name: str) -> Sugar:
     def handler(b: Builder, arguments: Arguments, span: Span) -> Value:
-        named = {"dtype": b.constant(_CASTS[name], span), **arguments.named}
+        named = {"dtype": b.constant(dtypes.BY_METHOD[name].number, span), **arguments.named}
         return call_operator(b, "aten::to", Arguments(arguments.positional, named), span, tensor)
 
     return Builtin(name, handler)

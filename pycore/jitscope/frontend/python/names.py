@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import math
 
+from jitscope import dtypes
 from jitscope.diagnostics import CompileError, Span, did_you_mean
 from jitscope.frontend.constructs.callables import Operator, Raised
 from jitscope.frontend.constructs.forms import BUILTINS, SCRIPT_FORMS
@@ -21,16 +22,14 @@ HOW_TO_SAVE = (
     '  torch.jit.save(torch.jit.script(model), "model.pt")'
 )
 
-# Each word is the names of one number, which is its place in the list.
+# PyTorch's enums, in the order of their values. A comma joins aliases.
 _NUMBERED = (
-    "uint8 int8 int16,short int32,int int64,long float16,half float32,float float64,double complex32,chalf "
-    "complex64,cfloat complex128,cdouble bool qint8 quint8 qint32 bfloat16 quint4x2 quint2x4 bits1x8 bits2x4 bits4x2 "
-    "bits8 bits16 float8_e5m2 float8_e4m3fn float8_e5m2fnuz float8_e4m3fnuz uint16 uint32 uint64",
     "strided sparse_coo sparse_csr _mkldnn sparse_csc sparse_bsr sparse_bsc jagged",
     "contiguous_format,legacy_contiguous_format preserve_format channels_last channels_last_3d",
     "per_tensor_affine per_channel_affine per_tensor_symmetric per_channel_symmetric per_channel_affine_float_qparams",
 )
 _CONSTANTS: dict[str, object] = {
+    **{f"torch.{name}": dtype.number for name, dtype in (dtypes.BY_NAME | dtypes.BY_ALIAS).items()},
     **{
         f"torch.{name}": number
         for family in _NUMBERED

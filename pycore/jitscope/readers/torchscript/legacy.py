@@ -30,7 +30,8 @@ from jitscope.readers.torchscript.origins import Origins
 from jitscope.readers.torchscript.state import StateReader
 from jitscope.syntax import outline
 
-_DTYPES = {"FLOAT": "float32", "DOUBLE": "float64", "BYTE": "uint8", "1": "float32"}
+_DTYPES = dtypes.BY_NAME | dtypes.BY_METHOD | {"1": dtypes.BY_NAME["float32"]}
+"""By the name of a `dataType`, or by its number where JSON was written without names."""
 
 
 def read_legacy(folder: Folder) -> Model:
@@ -88,7 +89,7 @@ class _Reader:
     def _tensor(self, entry: Any) -> Tensor:
         key, kind = expect(entry["data"]["key"], str), str(entry.get("dataType", "FLOAT"))
         if key not in self._storages:
-            self._storages[key] = Storage(key, self._folder.blob(key), dtypes.BY_NAME[_DTYPES.get(kind, kind.lower())])
+            self._storages[key] = Storage(key, self._folder.blob(key), _DTYPES[kind.lower()])
         shape, strides = [tuple([int(size) for size in entry.get(field, [])]) for field in ("dims", "strides")]
         return Tensor(self._storages[key], shape, strides, int(entry.get("offset", 0)))
 
