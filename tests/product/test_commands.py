@@ -1,5 +1,6 @@
 """`jitscope ir` and `code`, and what all commands share."""
 
+import gc
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ import zipfile
 
 import jitscope
 import pytest
+from jitscope.cli import main
 
 SOURCE = """\
 def double(x):
@@ -119,3 +121,12 @@ def test_ir_imports_no_layer_that_it_does_not_use(run, model):
     imported = run("ir", model, "--inline", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "jitscope.frontend" in imported
     assert not re.search(r"\b(rich|jitscope\.view|jitscope\.analysis|http)\b", imported)
+
+
+@pytest.mark.parametrize("function", ["forward", "absent"])
+def test_the_command_pauses_the_collector_and_gives_it_back(model, monkeypatch, function):
+    states, load = [], jitscope.load
+    monkeypatch.setattr(jitscope, "load", lambda *args, **named: states.append(gc.isenabled()) or load(*args, **named))
+    threshold = gc.get_threshold()
+    main(["code", str(model), "--function", function])
+    assert (states, gc.isenabled(), gc.get_threshold()) == ([False], True, threshold)

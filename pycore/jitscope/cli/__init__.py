@@ -7,7 +7,8 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 import jitscope
@@ -34,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _make_parser(words[0] if words else None).parse_args(words)
     try:
         if args.command in _READS_A_MODEL:
-            _run_on_model(args)
+            with _collector_paused():
+                _run_on_model(args)
         else:
             args.run(args)
         sys.stdout.flush()
@@ -72,11 +74,21 @@ def _make_parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Nearly all that a command allocates is live until it ends, so the cycle collector would find little."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _run_on_model(args: argparse.Namespace) -> None:
     from jitscope.readers.open import SeveralModelsError
 
-    # Nearly all that a compile allocates lives until the process ends, so frequent collections find nothing.
-    gc.set_threshold(200_000)
     try:
         model = jitscope.load(args.file, member=args.member)
     except SeveralModelsError as error:
