@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from jitscope.diagnostics import CompileError, Error
+from jitscope.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from jitscope.analysis.summary import Summary
     from jitscope.model.model import Model
 
-__version__ = "0.1.0"
 __all__ = ["CompileError", "Error", "compile", "load", "summarize"]
 
 # Each function imports what it needs, so that a command pays only for the parts that it uses.
@@ -24,14 +24,14 @@ def load(file: str | PathLike[str] | BinaryIO, *, member: str | None = None) -> 
     """Open any supported file, told by its content. `member` picks one of several models in a bundle."""
     from jitscope.readers.open import load
 
-    return load(file, member=member)
+    return _displayable(load(file, member=member))
 
 
 def compile(text: str) -> Model:
     """Read Python source as `torch.jit.script` would, without running it."""
     from jitscope.readers.source import compile_source
 
-    return compile_source(text)
+    return _displayable(compile_source(text))
 
 
 def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: str | None = None) -> Summary:
@@ -39,3 +39,14 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: st
     from jitscope.analysis.summary import summarize
 
     return summarize(model, inputs, function=function)
+
+
+def _displayable(model: Model) -> Model:
+    model.render_html = _render_html
+    return model
+
+
+def _render_html(model: Model) -> str:
+    from jitscope.integrations.jupyter import to_html
+
+    return to_html(model)

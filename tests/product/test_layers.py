@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "pycore" / "jitscope"
 
 LAYERS = [
+    "version",
     "diagnostics",
     "faults",
     "limits",
@@ -27,8 +28,8 @@ LAYERS = [
     "partial_eval",
     "analysis",
     "view",
-    "__init__",
     "integrations",
+    "__init__",
     "cli",
     "__main__",
 ]
@@ -58,11 +59,7 @@ def test_imports_point_only_to_layers_above(all_imports):
         package, target, *_ = [*name.split("."), ""]
         if package == "jitscope" and LAYERS.index(target if target in LAYERS else "__init__") > LAYERS.index(layer):
             downward.add((file, name))
-    # A notebook asks the model itself for its picture, so that one method has to reach down.
-    assert downward == {
-        ("model/model.py", "jitscope.integrations.jupyter.to_html"),
-        ("model/model.py", "jitscope.readers.audit.findings.Audit"),
-    }
+    assert downward == {("model/model.py", "jitscope.readers.audit.findings.Audit")}
 
 
 def test_the_compiler_needs_only_the_standard_library_that_the_page_ships(all_imports, monkeypatch):

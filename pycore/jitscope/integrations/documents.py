@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import jitscope
 from jitscope.diagnostics import Error, did_you_mean
 from jitscope.integrations.export import export
 from jitscope.integrations.files import built
+from jitscope.readers.open import load
+from jitscope.readers.source import compile_source
 
 OPTIONS = ("method", "module", "inputs", "depth", "theme", "height", "member", "include-source")
 SCRIPT = "jitscope/jitscope.js"
@@ -38,9 +39,9 @@ def compile_graph(subject: Path | str, options: Mapping[str, str]) -> CompiledGr
     """Compiles a model file, or else source text."""
     _check(options)
     if isinstance(subject, Path):
-        model, name = jitscope.load(subject, member=options.get("member")), subject.name
+        model, name = load(subject, member=options.get("member")), subject.name
     else:
-        model, name = jitscope.compile(subject), "source"
+        model, name = compile_source(subject), "source"
     inputs, depth = options.get("inputs"), options.get("depth")
     page = export(
         model,

@@ -11,10 +11,11 @@ from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.osutil import relative_uri
 
-import jitscope
+from jitscope.diagnostics import Error
 from jitscope.integrations.documents import OPTIONS, SCRIPT, compile_graph, element, element_script
 from jitscope.integrations.files import write_atomically
 from jitscope.integrations.text import printable
+from jitscope.version import __version__
 
 if TYPE_CHECKING:
     from sphinx.application import Sphinx
@@ -35,7 +36,7 @@ class GraphDirective(SphinxDirective):
     def run(self) -> list[nodes.Node]:
         try:
             return [GraphNode(graph=compile_graph(self._subject(), self.options))]
-        except jitscope.Error as error:
+        except Error as error:
             # Sphinx reports an exception as a crash of its own, so the build is failed later, by its status.
             self.env.note_reread()
             named = self.arguments[0] if self.arguments else "source"
@@ -43,7 +44,7 @@ class GraphDirective(SphinxDirective):
 
     def _subject(self) -> Path | str:
         if bool(self.arguments) == bool(self.content):
-            raise jitscope.Error("give the jitscope directive either a file or source text")
+            raise Error("give the jitscope directive either a file or source text")
         if not self.arguments:
             return "\n".join(self.content) + "\n"
         path = self.env.relfn2path(self.arguments[0])[1]
@@ -76,4 +77,4 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_node(GraphNode)
     app.add_directive("jitscope", GraphDirective)
     app.connect("doctree-resolved", _place_graphs)
-    return {"version": jitscope.__version__, "parallel_read_safe": True, "parallel_write_safe": True}
+    return {"version": __version__, "parallel_read_safe": True, "parallel_write_safe": True}

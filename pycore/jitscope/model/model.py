@@ -27,6 +27,8 @@ class Model:
         """The root module with its saved state."""
         self.extra_files: Mapping[str, Callable[[], bytes]] = {}
         self.find_risks: Callable[[], Audit] | None = None
+        self.render_html: Callable[[Model], str] | None = None
+        """Set by `jitscope.load` and `jitscope.compile`, which can reach the layers that draw."""
 
     @property
     def entry(self) -> Function | None:
@@ -51,11 +53,9 @@ class Model:
         """The arguments after `self` that a method of the root was traced or exported with."""
         return None
 
-    def _repr_html_(self) -> str:
-        """How Jupyter shows a model."""
-        from jitscope.integrations.jupyter import to_html
-
-        return to_html(self)
+    def _repr_html_(self) -> str | None:
+        """How Jupyter shows a model. On None it shows the `repr`."""
+        return self.render_html(self) if self.render_html else None
 
     def _main(self) -> Function:
         if self.entry is None:
