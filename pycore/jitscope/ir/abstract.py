@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Final, NamedTuple, TypeAlias
 
-Size: TypeAlias = int | None
+from jitscope.sizes import MAX_NUMBER as MAX_NUMBER
+from jitscope.sizes import Formula
+from jitscope.sizes import UnknownValueError as UnknownValueError
+
+Size: TypeAlias = int | Formula | None
 Shape: TypeAlias = tuple[Size, ...]
-Element: TypeAlias = bool | int | float | None
+Element: TypeAlias = bool | int | float | Formula | None
 
 MAX_VALUES: Final = 64
 """Tensors of up to this many elements may keep their values: traced models do size arithmetic in them."""
-
-MAX_NUMBER: Final = 2**100
-"""A larger size or cost is left unknown, so that a loop that squares a size cannot exhaust memory."""
 
 
 class Unknown:
@@ -28,15 +30,11 @@ class Unknown:
         raise UnknownValueError
 
 
-class UnknownValueError(Exception):
-    """A decision needed a value that is not known."""
-
-
 UNKNOWN: Final = Unknown()
 """Any value that is not known, be it a number, a string, a list or one item of a list."""
 
 
-class Memory:
+class WriteCounter:
     """Counts the writes to the memory that a tensor with values shares with its views."""
 
     __slots__ = ("writes",)
@@ -51,7 +49,7 @@ class AbstractTensor:
     The dtype and shape never change. The values are forgotten when the tensor, or a view of it, is written.
     """
 
-    __slots__ = ("_values", "_writes", "dtype", "memories", "shape")
+    __slots__ = ("_values", "_writes", "counters", "dtype", "shape")
 
     def __init__(
         self, dtype: str | None = None, shape: Shape | None = None, values: Sequence[Element] | None = None
@@ -60,7 +58,7 @@ class AbstractTensor:
         self.shape = shape
         self._values = None if values is None or len(values) > MAX_VALUES else tuple(values)
         self._writes = 0
-        self.memories: tuple[Memory, ...] = () if self._values is None else (Memory(),)
+        self.counters: tuple[WriteCounter, ...] = () if self._values is None else (WriteCounter(),)
 
     @property
     def values(self) -> tuple[Element, ...] | None:
@@ -74,27 +72,27 @@ class AbstractTensor:
         return None if self.shape is None else len(self.shape)
 
     @property
-    def numel(self) -> int | None:
+    def numel(self) -> Size:
         return None if self.shape is None else product(self.shape)
 
     def share_memory(self, *others: AbstractTensor) -> None:
         """Records that this newly made tensor may be a view of the others."""
         values = self.values
-        shared = [memory for other in others for memory in other.memories]
+        shared = [counter for other in others for counter in other.counters]
         if shared:
-            self.memories = tuple(dict.fromkeys(shared))
+            self.counters = tuple(dict.fromkeys(shared))
             self._values = values
             self._writes = self._count_writes()
 
     def forget_values(self) -> None:
         """Records a write: neither this tensor nor any view of it has known values any more."""
-        for memory in self.memories:
-            memory.writes += 1
+        for counter in self.counters:
+            counter.writes += 1
 
     def _count_writes(self) -> int:
         writes = 0
-        for memory in self.memories:
-            writes += memory.writes
+        for counter in self.counters:
+            writes += counter.writes
         return writes
 
     def same_as(self, other: AbstractTensor) -> bool:
@@ -141,16 +139,25 @@ class PackedParams(NamedTuple):
 
 
 def format_shape(shape: Sequence[Size]) -> str:
-    return f"[{','.join(['?' if size is None else str(size) for size in shape])}]"
+    return f"[{','.join(['?' if size is None else str(size).replace(' ', '') for size in shape])}]"
 
 
 def product(sizes: Sequence[Size]) -> Size:
-    total = 1
+    number = 1
+    formulas: tuple[Formula, ...] = ()
     for size in sizes:
-        if size is None:
+        if isinstance(size, int):
+            number *= size
+        elif size is None:
             return 0 if 0 in sizes else None
-        total *= size
-    return total if abs(total) <= MAX_NUMBER else None
+        else:
+            formulas += (size,)
+    if not formulas:
+        return number if abs(number) <= MAX_NUMBER else None
+    try:
+        return math.prod(formulas, start=number)
+    except UnknownValueError:
+        return None
 
 
 def join(a: AbstractTensor, b: AbstractTensor) -> AbstractTensor:

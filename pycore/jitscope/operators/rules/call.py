@@ -11,12 +11,13 @@ from importlib import import_module
 from typing import Final
 
 from jitscope.ir import types
-from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Several, UnknownValueError
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Several, Size, UnknownValueError
 from jitscope.ir.schema import Argument, Schema
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.arguments import Converter, converter
-from jitscope.operators.rules.registry import ENTRIES, FAMILIES, Entry, prefixed
+from jitscope.operators.rules.registry import ENTRIES, FAMILIES, Registration, prefixed
 from jitscope.operators.rules.support import Costed, RejectedError, checked, same_shape
+from jitscope.sizes import Context, Formula
 
 _RESHAPING: Final = prefixed(
     "aten::", "squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ addbmm_"
@@ -25,9 +26,6 @@ _RESHAPING: Final = prefixed(
 
 _ON_METADATA: Final = ("aten::Size", "aten::broadcast_shapes", "aten::_infer_size", "aten::promote_types")
 """The only operators with a rule that neither take nor return a tensor."""
-
-_GIVING_UP: Final = (UnknownValueError, ArithmeticError, LookupError, ValueError)
-"""Besides unknown values: arguments so malformed (a stride of 0, too short a list) that no rule words a reason."""
 
 _WITHOUT_SCHEMA: Final = {
     "prim::tolist": Schema("prim::tolist", [Argument("self", types.TENSOR)], [Argument("", types.ANY)]),
@@ -46,18 +44,19 @@ class Rule:
 
     __slots__ = ("_is_view", "_plan", "_written", "entry", "schema")
 
-    def __init__(self, entry: Entry, schema: Schema, plan: list[tuple[int, Converter]]) -> None:
+    def __init__(self, entry: Registration, schema: Schema, plan: list[tuple[int, Converter]]) -> None:
         self.entry = entry
         self.schema = schema
         self._plan = plan
         self._written = [at for at, argument in enumerate(schema.arguments) if argument.is_written]
         self._is_view = entry.is_view or any([a.aliases and not a.is_written for a in schema.arguments])
 
-    def __call__(self, arguments: Sequence[object]) -> tuple[list[object], int | None]:
-        flops: int | None = 0
+    def __call__(self, arguments: Sequence[object], context: Context | None = None) -> tuple[list[object], Size]:
+        flops: Size = 0
+        arguments = [_without_formulas(argument) for argument in arguments]
         try:
             outcome = self.entry.function(*[convert(arguments[at]) for at, convert in self._plan])
-        except _GIVING_UP:
+        except (UnknownValueError, ArithmeticError, LookupError, ValueError):
             results = self._unknown(arguments)
             flops = None if self.entry.has_cost else 0
         else:
@@ -72,7 +71,7 @@ class Rule:
         if self._written:
             self._write(arguments, results)
         elif self._is_view:
-            viewed = [tensor for tensor in _tensors_in(arguments) if tensor.memories]
+            viewed = [tensor for tensor in _tensors_in(arguments) if tensor.counters]
             if viewed:
                 _share(viewed, results)
         return results, flops
@@ -143,7 +142,7 @@ def plain_name(kind: str) -> str:
     return kind.removesuffix("_")
 
 
-def _plan(entry: Entry, schema: Schema) -> list[tuple[int, Converter]] | None:
+def _plan(entry: Registration, schema: Schema) -> list[tuple[int, Converter]] | None:
     """For each parameter of the rule, which argument it takes and how. `None` if the rule does not suit."""
     function = entry.function
     code = function.__code__
@@ -173,6 +172,20 @@ def _share(viewed: list[AbstractTensor], results: list[object]) -> None:
         # Views that nothing keeps track of could be written to later.
         for tensor in viewed:
             tensor.forget_values()
+
+
+def _without_formulas(value: object) -> object:
+    if isinstance(value, AbstractTensor):
+        if Formula not in map(type, (*(value.shape or ()), *(value.values or ()))):
+            return value
+        value.forget_values()
+        return type(value)(value.dtype, value.shape and tuple([n if isinstance(n, int) else None for n in value.shape]))
+    if isinstance(value, Several):
+        item = _without_formulas(value.item)
+        return Several(item) if isinstance(item, AbstractTensor) else UNKNOWN
+    if type(value) in (list, tuple) and isinstance(value, list | tuple):
+        return [_without_formulas(item) for item in value]
+    return UNKNOWN if isinstance(value, Formula) else value
 
 
 def _always(value: object) -> Converter:

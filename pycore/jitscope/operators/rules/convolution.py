@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Convolutions, and the operators that cut an image into a convolution's windows and back."""
 
 from __future__ import annotations

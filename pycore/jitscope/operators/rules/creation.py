@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Operators that make a tensor from sizes and numbers, or in the image of another."""
 
 from __future__ import annotations

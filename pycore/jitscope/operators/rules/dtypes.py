@@ -6,36 +6,22 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Final, TypeAlias
 
+from jitscope.dtypes import BOOLEAN, BY_NUMBER, INTEGER, OTHER
+from jitscope.dtypes import COMPLEX as COMPLEX
+from jitscope.dtypes import FLOATING as FLOATING
 from jitscope.ir.abstract import AbstractTensor, Unknown
 
 DType: TypeAlias = str | None
 Cast: TypeAlias = str | Unknown | None
 """A `dtype=` argument: `None` if it was left out."""
 
-_NAMES = """
-    uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64 complex128 bool qint8 quint8 qint32
-    bfloat16 quint4x2 quint2x4 bits1x8 bits2x4 bits4x2 bits8 bits16 float8_e5m2 float8_e4m3fn float8_e5m2fnuz
-    float8_e4m3fnuz uint16 uint32 uint64
-"""
-NAMES: Final = tuple(_NAMES.split())
+NAMES: Final = tuple([row.name for row in BY_NUMBER])
 """In the order of the numbers that stand for them in TorchScript."""
 
 DEFAULT: Final = "float32"
-BOOLEAN, INTEGER, FLOATING, COMPLEX, OTHER = range(5)
-_CATEGORIES: Final = {
-    "bool": BOOLEAN,
-    **{name: INTEGER for name in NAMES if name.startswith(("int", "uint"))},
-    **{name: FLOATING for name in NAMES if "float" in name},
-    **{name: COMPLEX for name in NAMES if name.startswith("complex")},
-}
-ITEM_SIZES: Final = {
-    **dict.fromkeys(["bool", "uint8", "int8", "qint8", "quint8", *[n for n in NAMES if n.startswith("float8")]], 1),
-    **dict.fromkeys(["int16", "uint16", "float16", "bfloat16"], 2),
-    **dict.fromkeys(["int32", "uint32", "float32", "complex32", "qint32"], 4),
-    **dict.fromkeys(["int64", "uint64", "float64", "complex64"], 8),
-    "complex128": 16,
-}
-_REAL: Final = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
+ITEM_SIZES: Final = {row.name: row.size for row in BY_NUMBER}
+_CATEGORIES: Final = {row.name: row.category for row in BY_NUMBER}
+_REAL: Final = {row.name: row.real for row in BY_NUMBER if row.real}
 _COMPLEX: Final = {real: whole for whole, real in _REAL.items()}
 _PROMOTABLE: Final = frozenset([*NAMES[:12], "bfloat16"])
 

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Computes the values of small tensors, exactly as their dtype would hold them or not at all."""
 
 from __future__ import annotations

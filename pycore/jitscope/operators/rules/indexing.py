@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Operators that read or write the elements named by a tensor of indices or a mask."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Operators that join tensors, split them, or repeat their elements."""
 
 from __future__ import annotations

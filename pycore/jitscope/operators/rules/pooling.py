@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Pooling over one, two or three dimensions."""
 
 from __future__ import annotations

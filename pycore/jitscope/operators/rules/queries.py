@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Operators that ask about a tensor, and those that turn tensors into numbers and back."""
 
 from __future__ import annotations

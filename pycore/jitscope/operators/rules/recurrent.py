@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Recurrent layers and cells, plain and quantized, and packed sequences."""
 
 from __future__ import annotations

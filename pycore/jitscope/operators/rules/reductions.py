@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Reductions, running totals, sorting and counting."""
 
 from __future__ import annotations

@@ -25,14 +25,14 @@ FAMILIES: Final = _FAMILIES.split()
 """The modules that hold rules, imported in this order, commonest first, until one has the operator."""
 
 
-class Entry(NamedTuple):
+class Registration(NamedTuple):
     function: Callable[..., object]
     keeps_dtype: bool
     is_view: bool
     has_cost: bool
 
 
-ENTRIES: Final[dict[str, list[Entry]]] = {}
+ENTRIES: Final[dict[str, list[Registration]]] = {}
 
 
 def prefixed(prefix: str, names: str) -> str:
@@ -48,7 +48,7 @@ def rule(names: str, *, keeps_dtype: bool = False, is_view: bool = False, has_co
     """
 
     def register(function: _F) -> _F:
-        entry = Entry(function, keeps_dtype or is_view, is_view, has_cost)
+        entry = Registration(function, keeps_dtype or is_view, is_view, has_cost)
         for name in names.split():
             ENTRIES.setdefault(name if "::" in name else f"aten::{name}", []).append(entry)
         return function

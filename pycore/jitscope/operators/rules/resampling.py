@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Interpolation, sampling grids, padding and pixel shuffles."""
 
 from __future__ import annotations

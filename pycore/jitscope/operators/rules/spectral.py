@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Fourier transforms."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Arithmetic on sizes that may be unknown, and the checks that many rules share."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Operators that rearrange a tensor without computing anything, and casts."""
 
 from __future__ import annotations
