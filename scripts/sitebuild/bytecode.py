@@ -21,10 +21,21 @@ _PYODIDE_BUILD = "pyodide-build==0.39.2"
 
 def pack(files: Mapping[str, bytes]) -> bytes:
     """A zip that depends on its content alone, so that an unchanged asset keeps its hashed name."""
+    cached = CACHE / f"packed-{digest(files)}.zip"
+    if not cached.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+            archive = Path(folder, "packed.zip")
+            archive.write_bytes(_zip(files, zipfile.ZIP_DEFLATED))
+            archive.replace(cached)
+    return cached.read_bytes()
+
+
+def _zip(files: Mapping[str, bytes], method: int) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name in sorted(files):
-            archive.writestr(zipfile.ZipInfo(name), files[name], zipfile.ZIP_DEFLATED, 9)
+            archive.writestr(zipfile.ZipInfo(name), files[name], method, 9)
     return buffer.getvalue()
 
 
@@ -40,7 +51,7 @@ def compile_files(files: Mapping[str, bytes], optimize: int = 0) -> dict[str, by
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
             archive = Path(folder, "sources.zip")
-            archive.write_bytes(pack(files))
+            archive.write_bytes(_zip(files, zipfile.ZIP_STORED))
             _choose_compiler()(archive, optimize)
             archive.replace(cached)
     return unpack(cached)
@@ -49,7 +60,7 @@ def compile_files(files: Mapping[str, bytes], optimize: int = 0) -> dict[str, by
 def with_pyodide_build(archive: Path, optimize: int) -> None:
     # With a fixed date, a `.pyc` records a hash of its source instead of the time of the build.
     settings = {"SOURCE_DATE_EPOCH": "315532800", "PYTHONOPTIMIZE": str(optimize)}
-    run(*_pyodide_build(), archive, "--silent", "--compression-level", "0", env=settings)
+    run(*_pyodide_build(), "pyodide", "py-compile", archive, "--silent", "--compression-level", "0", env=settings)
 
 
 def with_pyodide_in_node(archive: Path, optimize: int) -> None:
@@ -59,14 +70,14 @@ def with_pyodide_in_node(archive: Path, optimize: int) -> None:
 def _pyodide_build() -> list[str]:
     python = os.environ.get("JITSCOPE_BUILD_PYTHON", PYTHON)
     tool = [find_uv(), "tool", "run", "--quiet", "--no-config", "--python", python]
-    return [*tool, "--with", _PYODIDE_BUILD, "--from", "pyodide-cli", "pyodide", "py-compile"]
+    return [*tool, "--with", _PYODIDE_BUILD, "--from", "pyodide-cli"]
 
 
 @cache
 def _choose_compiler() -> Callable[[Path, int], None]:
     """pyodide-build has to run on the target's Python, which uv finds or downloads. Some networks stop that."""
     try:
-        run(*_pyodide_build(), "--help", env={"UV_HTTP_RETRIES": "0"})
+        run(*_pyodide_build(), "python", "-c", "", env={"UV_HTTP_RETRIES": "0"})
     except BuildError:
         print(f"pyodide-build cannot get Python {PYTHON} here, so Pyodide compiles under Node", file=sys.stderr)
         return with_pyodide_in_node
