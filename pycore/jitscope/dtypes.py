@@ -89,7 +89,6 @@ BY_STORAGE: Final = {f"{dtype.storage or dtype.name.capitalize()}Storage": dtype
 BY_SAFETENSORS: Final = {dtype.safetensors: dtype for dtype in BY_NUMBER if dtype.safetensors}
 BY_PT2: Final = {dtype.pt2: dtype for dtype in BY_NUMBER if dtype.pt2 is not None}
 BY_NUMPY: Final = {dtype.numpy: dtype for dtype in BY_NUMBER if dtype.numpy}
-PER_BYTE: Final = {dtype.name: dtype.per_byte for dtype in BY_NUMBER if dtype.per_byte > 1}
 
 
 def decode(dtype: DType, data: bytes) -> list[Any]:

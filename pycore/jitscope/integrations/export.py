@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from jitscope.diagnostics import Error, did_you_mean
 from jitscope.integrations.browser import take_picture
@@ -12,6 +12,10 @@ from jitscope.integrations.dot import to_dot
 from jitscope.integrations.pages import graph_page
 from jitscope.model.model import Model
 from jitscope.view.session.snapshot import snapshot
+
+if TYPE_CHECKING:
+    from jitscope.view.protocol.graph import GraphDocument
+    from jitscope.view.protocol.snapshot import StoredView
 
 SUFFIXES = (".html", ".json", ".svg", ".png", ".dot")
 
@@ -46,13 +50,13 @@ def export(
     return page.encode(errors="replace") if suffix == ".html" else take_picture(page, suffix)
 
 
-def _check_module(view: dict[str, Any], module: str | None) -> None:
+def _check_module(view: StoredView, module: str | None) -> None:
     drawn = [row["path"] for row in view["costs"]["modules"] if "box" in row]
     if module and module not in drawn:
         raise Error(f"this method runs no module '{module}'{did_you_mean(module, drawn)}")
 
 
-def _groups_within(document: dict[str, Any], depth: float) -> list[str]:
+def _groups_within(document: GraphDocument, depth: float) -> list[str]:
     boxes = {group["id"]: group["boxes"] for group in document["groups"]}
     levels = [[""]]
     while len(levels) <= depth and levels[-1]:

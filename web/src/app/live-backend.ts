@@ -1,8 +1,15 @@
 /** The backend that asks Python. */
 
 import type { Engine, FileSource, MountedFile, Progress, SendOptions } from "../engine/types.ts";
-import { type Backend, BackendError } from "../protocol/backend.ts";
-import type { Answer, Opened, Operation, Overview, Params, Reply } from "../protocol/session.ts";
+import {
+  type Answer,
+  type Backend,
+  BackendError,
+  type Operation,
+  type Params,
+  type Reply,
+} from "../protocol/backend.ts";
+import type { Opened, Overview } from "../protocol/session.ts";
 
 const AFTER_RESTART: SendOptions = { remember: "open" };
 

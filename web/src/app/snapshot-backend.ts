@@ -1,17 +1,15 @@
 /** The backend that answers from a precompiled graph, with no Python. */
 
-import { type Backend, BackendError } from "../protocol/backend.ts";
-import { type BoxId, GRAPH_VERSION } from "../protocol/graph.ts";
-import type { Answer, CallStep, Operation, Overview, Params, ViewKey } from "../protocol/session.ts";
-import {
-  SNAPSHOT_FORMAT,
-  SNAPSHOT_VERSION,
-  type Snapshot,
-  type StoredStep,
-  type StoredView,
-} from "../protocol/snapshot.ts";
+import { type Answer, type Backend, BackendError, type Operation, type Params } from "../protocol/backend.ts";
+import type { BoxId, GraphDocument } from "../protocol/graph.ts";
+import type { CallStep, Overview, ViewKey } from "../protocol/session.ts";
+import type { Snapshot, StoredStep, StoredView } from "../protocol/snapshot.ts";
 
 type Handlers = { [K in Operation]?: (params: Params<K>) => Answer<K> | undefined };
+
+const SNAPSHOT_FORMAT: Snapshot["format"] = "jitscope-graph";
+const SNAPSHOT_VERSION: Snapshot["version"] = 1;
+const GRAPH_VERSION: GraphDocument["version"] = 1;
 
 const DAMAGED = "This precompiled graph is damaged. Make it again with `jitscope export`.";
 

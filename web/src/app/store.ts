@@ -2,19 +2,16 @@
 
 import { batch, computed, signal } from "@preact/signals";
 import { EngineError } from "../engine/types.ts";
-import { type Backend, BackendError, failureOf } from "../protocol/backend.ts";
+import {
+  type Answer,
+  type Backend,
+  BackendError,
+  failureOf,
+  type Operation,
+  type Params,
+} from "../protocol/backend.ts";
 import type { BoxId } from "../protocol/graph.ts";
-import type {
-  Answer,
-  ContentRow,
-  Contents,
-  Drawing,
-  Language,
-  Operation,
-  Overview,
-  Params,
-  ViewKey,
-} from "../protocol/session.ts";
+import type { ContentRow, Contents, Drawing, Language, Overview, ViewKey } from "../protocol/session.ts";
 import { GraphView, type ViewState } from "../render/index.ts";
 import type { Theme } from "./theme.ts";
 

@@ -113,8 +113,8 @@ async function startAfresh(runtime: Runtime, report: (progress: Progress) => voi
     writeFiles(pyodide, installed);
     pyodide.runPython(warmUp);
     pyodide.runPython("settle()");
-    // Every module is in memory by now.
-    const files = installed.filter(([path]) => !path.endsWith(".pyc"));
+    const imported = new Set<string>(JSON.parse(pyodide.runPython("imported_files()")));
+    const files = installed.filter(([path]) => !imported.has(path));
     const memory = pyodide.makeMemorySnapshot() as Uint8Array<ArrayBuffer>;
     await storeSnapshot(cache, runtime.snapshot.key, memory, files).catch(ignore);
   } else {

@@ -6,8 +6,9 @@ The worker calls `handle` with each request, and `rehearse` while it has none.
 import gc
 import importlib
 import json
-import pkgutil
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import jitscope
 from jitscope.view.session.session import Session
@@ -15,8 +16,14 @@ from jitscope.view.session.session import Session
 _SAMPLE = "/tmp/sample.pt"
 _REHEARSALS = 3
 
-for module in pkgutil.walk_packages(jitscope.__path__, "jitscope."):
-    importlib.import_module(module.name)
+# Opening a model needs none of these, so no visit pays for them until it asks.
+_ON_FIRST_USE = ("view/protocol/", "view/requests/", "decompile/", "diff/", "readers/eager/")
+_PACKAGE = Path(jitscope.__path__[0])
+
+for file in sorted(_PACKAGE.rglob("*.pyc")):
+    place = file.relative_to(_PACKAGE).with_suffix("")
+    if not place.as_posix().startswith(_ON_FIRST_USE):
+        importlib.import_module(".".join(["jitscope", *place.parts]).removesuffix(".__init__"))
 
 
 def _open_sample(times: int) -> Iterator[bool]:
@@ -35,6 +42,11 @@ def settle() -> None:
     list(_open_sample(1))
     gc.collect()
     gc.freeze()
+
+
+def imported_files() -> str:
+    """As JSON. The saved memory holds these modules, so their files need not be saved with it."""
+    return json.dumps([getattr(module, "__file__", None) for module in sys.modules.values()])
 
 
 def handle(request: str) -> str:

@@ -3,8 +3,8 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { ViewerStore } from "../app/store.ts";
-import { failureOf } from "../protocol/backend.ts";
-import type { Answer, Failure, Operation, Params } from "../protocol/session.ts";
+import { type Answer, failureOf, type Operation, type Params } from "../protocol/backend.ts";
+import type { Failure } from "../protocol/session.ts";
 
 export interface Asked<T> {
   /** The latest answer. While `isLoading`, it is the one to the request before, which saves a flicker. */

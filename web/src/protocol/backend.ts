@@ -1,6 +1,14 @@
 /** What the viewer asks its questions of: Python in a worker, or a precompiled snapshot. */
 
-import type { Answer, Failure, Operation, Overview, Params } from "./session.ts";
+import type { Failure, Overview } from "./session.ts";
+
+// biome-ignore lint/suspicious/noEmptyInterface: each file of `requests/` merges its own requests into this
+export interface Requests {}
+
+export type Operation = keyof Requests;
+export type Params<K extends Operation> = Requests[K]["params"];
+export type Answer<K extends Operation> = Requests[K]["answer"];
+export type Reply<T> = { ok: T } | { error: Failure };
 
 export interface Backend {
   /** Whether Python answers. A snapshot cannot take new inputs, and holds no tensor data. */

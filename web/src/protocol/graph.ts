@@ -1,64 +1,44 @@
+// biome-ignore-all format: scripts/write_protocol.py writes this file
 /**
- * The graph that the page draws, as plain JSON. Python's `view/` writes it, and exports store it.
+ * The graph that the page draws, and that exports store.
  *
  * A graph is a tree of groups. Each group is complete in itself: its boxes refer to its own list of
  * values by position, so it can be fetched, laid out and cached without its neighbours.
  */
 
-export const GRAPH_VERSION = 1;
-
 /**
  * A path of names joined by "/", such as "layer1/0/conv1". The outermost group is "".
+ *
  * A box that opens has the same id as the group inside it, and each prefix of an id is a group around it.
  */
 export type BoxId = string;
 
-export type Role =
-  /** An argument of the function, or a value that a loop hands to its body. */
-  | "input"
-  | "output"
-  | "operator"
-  | "module"
-  /** A call of a function or of a method. */
-  | "call"
-  | "if"
-  /** "then", "else" or one "elif". */
-  | "branch"
-  | "loop"
-  | "fork"
-  | "hook"
-  /** A run of equal blocks. */
-  | "repeat"
-  /** A slice of a group that is too long to draw at once. */
-  | "piece"
-  /** Code that does not compile. */
-  | "error";
+/**
+ * What a box stands for.
+ *
+ * - input: an argument of the function, or a value that a loop hands to its body
+ * - call: a call of a function or of a method
+ * - branch: "then", "else" or one "elif"
+ * - repeat: a run of equal blocks
+ * - piece: a slice of a group that is too long to draw at once
+ * - error: code that does not compile
+ */
+export type Role = "input" | "output" | "operator" | "module" | "call" | "if" | "branch" | "loop" | "fork" | "hook" | "repeat" | "piece" | "error";
 
 /** What decides an operator's colour. */
-export type Category =
-  | "layer"
-  | "attention"
-  | "activation"
-  | "normalization"
-  | "pooling"
-  | "arithmetic"
-  | "shape"
-  | "data"
-  | "state"
-  | "control"
-  | "unknown";
+export type Category = "layer" | "attention" | "activation" | "normalization" | "pooling" | "arithmetic" | "shape" | "data" | "state" | "control" | "unknown";
 
 /** A weight or a constant argument, written on the box that uses it. */
 export interface Row {
   name: string;
   text: string;
-  /** For a weight, its full dotted name. Constant tensors have "". */
+  /** For a weight, its full dotted name. Constant tensors have an empty one. */
   tensor?: string;
 }
 
 export interface Value {
   name?: string;
-  /** What is written on its edge: "1×64×56×56", or a type. */
+  /** What is written on its edge: a shape or a type. */
   label?: string;
 }
 
@@ -70,7 +50,7 @@ export interface Box {
   /** The IR's name for it: "aten::conv2d", "prim::If". */
   kind?: string;
   category?: Category;
-  /** A short mark: "× 80", "in place". */
+  /** A short mark, such as a count of repeats or "in place". */
   badge?: string;
   rows?: Row[];
   /** Positions in the group's `values`. If the box opens, they match its group's `inputs` one for one. */
@@ -97,7 +77,7 @@ export interface Group {
 }
 
 export interface GraphDocument {
-  version: typeof GRAPH_VERSION;
+  version: 1;
   /** What the outermost group is called: "ResNet.forward". */
   title: string;
   /** At least the outermost group and those in `open`. A stored document holds them all. */
@@ -105,6 +85,3 @@ export interface GraphDocument {
   /** The groups that are open on the first screen. */
   open: BoxId[];
 }
-
-/** Fetches groups that the document does not hold. It leaves out an id that names no group. */
-export type GroupSource = (ids: BoxId[]) => Promise<Group[]>;

@@ -1,40 +1,7 @@
-/**
- * The requests that `jitscope.view.session.session.Session` answers.
- *
- * A request names all that it depends on but the open file, so it can be repeated after Python restarts,
- * or answered from a snapshot.
- */
+// biome-ignore-all format: scripts/write_protocol.py writes this file
+/** The answers about a file, its drawings and its tensors. */
 
-import type { BoxId, GraphDocument, Group } from "./graph.ts";
-
-export interface Failure {
-  /** `input` is the file's fault, `compile` a function's, and `internal` ours. */
-  kind: "input" | "compile" | "internal";
-  message: string;
-  /** The code that does not compile, and where. */
-  place?: Place;
-  /** The traceback of an internal error. */
-  trace?: string;
-}
-
-export type Reply<T> = { ok: T } | { error: Failure };
-
-export interface Overview {
-  name: string;
-  format: string;
-  /** The function to draw first. A checkpoint has none. */
-  entry: string | null;
-}
-
-export type Opened = { overview: Overview } | { members: string[] };
-
-/** One way of drawing one function. An empty input is one that is not known. */
-export interface ViewKey {
-  function: string;
-  exact: boolean;
-  /** Null takes the inputs that the file recorded. */
-  inputs: string[] | null;
-}
+import type { BoxId, GraphDocument } from "./graph.ts";
 
 /** Lines count as in the original file, and columns from 0. */
 export interface Range {
@@ -58,10 +25,44 @@ export interface Place {
   range?: Range;
 }
 
+export interface Failure {
+  /** `input` is the file's fault, `compile` a function's, and `internal` ours. */
+  kind: "input" | "compile" | "internal";
+  message: string;
+  /** The code that does not compile, and where. */
+  place?: Place;
+  /** The traceback of an internal error. */
+  trace?: string;
+}
+
+export interface Overview {
+  name: string;
+  format: string;
+  /** The function to draw first. A checkpoint has none. */
+  entry: string | null;
+}
+
+export interface OneModel {
+  overview: Overview;
+}
+
+export interface SeveralModels {
+  members: string[];
+}
+
+export type Opened = OneModel | SeveralModels;
+
+/** One way of drawing one function. An empty input is one that is not known. */
+export interface ViewKey {
+  function: string;
+  exact: boolean;
+  /** Null takes the inputs that the file recorded. */
+  inputs: string[] | null;
+}
+
 export type Language = "python" | "saved" | "ir";
 
-/** One link of the chain of calls that leads to a box. The Python of a trace is its recorded stack. */
-export interface CallStep extends Partial<Record<Language, Place>> {
+export interface CallSite {
   function: string;
   file: string;
   line: number;
@@ -71,9 +72,16 @@ export interface CallStep extends Partial<Record<Language, Place>> {
   isLibrary: boolean;
 }
 
+/** One link of the chain of calls that leads to a box. The Python of a trace is its recorded stack. */
+export interface CallStep extends CallSite {
+  python?: Place;
+  saved?: Place;
+  ir?: Place;
+}
+
 export interface FunctionEntry {
   name: string;
-  /** "ResNet.forward". */
+  /** Such as "ResNet.forward". */
   label: string;
   section: "model" | "module" | "function";
   /** The path of the first module that has this method. */
@@ -90,6 +98,11 @@ export interface Parameter {
   text: string;
 }
 
+export interface Rejection {
+  message: string;
+  parameter?: number;
+}
+
 export interface Drawing {
   graph: GraphDocument;
   signature: string;
@@ -97,7 +110,7 @@ export interface Drawing {
   /** What the function returns for these inputs. */
   result?: string;
   /** Why the inputs were not understood, or why the model would reject them. */
-  rejection?: { message: string; parameter?: number };
+  rejection?: Rejection;
   /** Why the function, or one that it calls, does not compile. */
   failure?: Failure;
 }
@@ -154,7 +167,13 @@ export interface Argument {
   value: string;
 }
 
-export type Fact = [label: string, text: string];
+/** A label and its text. */
+export type Fact = [string, string];
+
+export interface ModuleBox {
+  id: BoxId;
+  isOwn: boolean;
+}
 
 /** What the inspector shows of a box or a module. */
 export interface Details {
@@ -162,7 +181,7 @@ export interface Details {
   subtitle: string;
   module?: string;
   /** For a module: its box, or else the first box inside it. */
-  box?: { id: BoxId; isOwn: boolean };
+  box?: ModuleBox;
   schema?: string;
   message?: string;
   facts: Fact[];
@@ -172,17 +191,28 @@ export interface Details {
   attributes: Fact[];
 }
 
+export interface Histogram {
+  low: number;
+  high: number;
+  counts: number[];
+}
+
 export interface TensorDetails {
   facts: Fact[];
-  histogram?: { low: number; high: number; counts: number[] };
+  histogram?: Histogram;
   isSampled?: boolean;
   /** Says so if the statistics come from a sample, or why there are none. */
   note?: string;
 }
 
+export interface ValueRow {
+  index: string;
+  values: string[];
+}
+
 /** A window on a tensor, seen as rows as long as its last dimension. */
 export interface TensorValues {
-  rows: { index: string; values: string[] }[];
+  rows: ValueRow[];
   rowCount: number;
   columnCount: number;
 }
@@ -221,6 +251,11 @@ export interface ContentRow {
   tensor?: TensorRow;
 }
 
+export interface Advice {
+  text: string;
+  code: string;
+}
+
 /** What a file with no graph holds. */
 export interface Contents {
   rows: ContentRow[];
@@ -228,39 +263,6 @@ export interface Contents {
   elements: number;
   bytes: number;
   /** How to get a file that has a graph. */
-  advice: { text: string; code: string };
+  advice: Advice;
   note?: string;
 }
-
-type Nothing = Record<string, never>;
-
-export interface Requests {
-  open: { params: { path: string; name: string; member?: string }; answer: Opened };
-  /** Compiles every function of a text. If one fails, what was open stays open. */
-  compile: { params: { text: string }; answer: Overview };
-  file: { params: Nothing; answer: FileDetails };
-  audit: { params: Nothing; answer: Audit };
-  extraFile: { params: { name: string; position: number }; answer: Chunk };
-  contents: { params: Nothing; answer: Contents };
-  functions: { params: Nothing; answer: FunctionEntry[] };
-  signatures: { params: { names: string[] }; answer: string[] };
-  draw: { params: { view: ViewKey }; answer: Drawing };
-  groups: { params: { view: ViewKey; ids: BoxId[] }; answer: Group[] };
-  costs: { params: { view: ViewKey }; answer: Costs };
-  /** Gets a few more boxes ready for a search or an opening. The answer is whether to ask again. */
-  prepare: { params: { view: ViewKey }; answer: boolean };
-  index: { params: { view: ViewKey }; answer: SearchEntry[] };
-  box: { params: { view: ViewKey; id: BoxId }; answer: Details };
-  module: { params: { view: ViewKey; path: string }; answer: Details };
-  /** Innermost call first. The id "" gives the function itself. */
-  locate: { params: { view: ViewKey; id: BoxId }; answer: CallStep[] };
-  boxesAt: { params: { view: ViewKey; language: Language; source: string; line: number }; answer: BoxId[] };
-  /** A large tensor is sampled, unless `whole` is set. */
-  tensor: { params: { key: string; whole?: boolean }; answer: TensorDetails };
-  values: { params: { key: string; row: number; column: number; rows: number; columns: number }; answer: TensorValues };
-  npy: { params: { key: string; position: number }; answer: Chunk };
-}
-
-export type Operation = keyof Requests;
-export type Params<K extends Operation> = Requests[K]["params"];
-export type Answer<K extends Operation> = Requests[K]["answer"];

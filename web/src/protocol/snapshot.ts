@@ -1,28 +1,21 @@
+// biome-ignore-all format: scripts/write_protocol.py writes this file
 /** A model's answers, worked out ahead of time by `jitscope.view.session.snapshot`. Version 1 must open for ever. */
 
 import type { BoxId } from "./graph.ts";
-import type {
-  Audit,
-  CallStep,
-  Contents,
-  Costs,
-  Details,
-  Drawing,
-  FileDetails,
-  FunctionEntry,
-  Language,
-  Overview,
-  Range,
-  SearchEntry,
-  SourceText,
-  TensorDetails,
-} from "./session.ts";
+import type { Audit, CallSite, Contents, Costs, Details, Drawing, FileDetails, FunctionEntry, Overview, Range, SearchEntry, SourceText, TensorDetails } from "./session.ts";
 
-export const SNAPSHOT_FORMAT = "jitscope-graph";
-export const SNAPSHOT_VERSION = 1;
+export interface StoredPlace {
+  /** A key of `Snapshot.sources`. */
+  source: string;
+  range?: Range;
+}
 
-/** A call step whose places give a key of `Snapshot.sources`. */
-export type StoredStep = Omit<CallStep, Language> & Partial<Record<Language, { source: string; range?: Range }>>;
+/** A `CallStep` whose texts are stored apart, each once. */
+export interface StoredStep extends CallSite {
+  python?: StoredPlace;
+  saved?: StoredPlace;
+  ir?: StoredPlace;
+}
 
 export interface StoredView {
   entry: FunctionEntry;
@@ -36,8 +29,8 @@ export interface StoredView {
 }
 
 export interface Snapshot {
-  format: typeof SNAPSHOT_FORMAT;
-  version: typeof SNAPSHOT_VERSION;
+  format: "jitscope-graph";
+  version: 1;
   overview: Overview;
   file: FileDetails;
   audit: Audit;

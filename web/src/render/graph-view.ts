@@ -1,12 +1,12 @@
 /** The drawn graph: what is open and selected, and what clicks and keys do to that. */
 
 import { type Scene, SceneBuilder } from "../layout/scene";
-import type { Box, BoxId, GraphDocument, GroupSource, Row } from "../protocol/graph";
+import type { Box, BoxId, GraphDocument, Row } from "../protocol/graph";
 import { Camera, type Viewpoint } from "./camera";
 import { type Colouring, Palette } from "./colouring";
 import { exportSvg, type SvgPicture } from "./export";
 import { measureGroup } from "./face";
-import { ancestorsOf, Groups, isWithin, parentOf } from "./groups";
+import { ancestorsOf, type GroupSource, Groups, isWithin, parentOf } from "./groups";
 import { navigate } from "./keyboard";
 import { fillBreadcrumb, fillLegend, html } from "./overlays";
 import { Painter } from "./painter";

@@ -1,6 +1,9 @@
 /** The groups of one document: those at hand, and the way to fetch the rest. */
 
-import type { Box, BoxId, GraphDocument, Group, GroupSource } from "../protocol/graph";
+import type { Box, BoxId, GraphDocument, Group } from "../protocol/graph";
+
+/** Fetches groups that the document does not hold. It leaves out an id that names no group. */
+export type GroupSource = (ids: BoxId[]) => Promise<Group[]>;
 
 /** Small enough that Python is free again soon for a click in the inspector. */
 const BATCH = 100;

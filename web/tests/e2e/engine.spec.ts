@@ -2,6 +2,7 @@
 import { expect, type Page, type Worker } from "@playwright/test";
 import { exampleModel } from "../support/paths.ts";
 import { expectState, openAndExpectGraph, test } from "../support/watched.ts";
+import { Driver } from "./viewer/driver.ts";
 
 async function readyWorker(page: Page): Promise<Worker> {
   await page.goto("./");
@@ -38,6 +39,15 @@ test("a later visit restores Python, and installs nothing", async ({ page }) => 
   expect(await fetched(await readyWorker(page))).toContain("micropip");
   expect(await fetched(await readyWorker(page))).not.toContain("micropip");
   await openAndExpectGraph(page, exampleModel);
+});
+
+test("a restored Python imports a feature when it is first asked for", async ({ page }) => {
+  await readyWorker(page);
+  await readyWorker(page);
+  await openAndExpectGraph(page, exampleModel);
+  const app = new Driver(page);
+  await app.find("block2.conv2.weight");
+  await expect(app.fact("Minimum")).toBeVisible();
 });
 
 test("a damaged snapshot is replaced", async ({ page }) => {

@@ -7,11 +7,14 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from copy import copy
 from itertools import pairwise
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 
-from jitscope.dtypes import PER_BYTE
+from jitscope.dtypes import BY_NAME
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.view.graph.captions import tensor_text
+
+if TYPE_CHECKING:
+    from jitscope.view.protocol.session import Fact, Histogram, TensorDetails, TensorValues, ValueRow
 
 QUICK: Final = 2_500_000
 """This many values take about half a second in the browser."""
@@ -65,20 +68,20 @@ class _Summary:
         self.zeros += values.count(0)
         self.kept += values[::keep_every]
 
-    def facts(self, dtype: str) -> list[list[str]]:
+    def facts(self, dtype: str) -> list[Fact]:
         total = self.count + self.nans + self.infinities
         facts = []
         if self.count:
             deviation = self.spread / math.sqrt(self.count)
-            facts = [["Minimum", _number(self.low, 6)], ["Maximum", _number(self.high, 6)]]
-            facts += [["Mean", _number(self.mean, 6)], ["Deviation", _number(deviation, 6)]]
+            facts = [("Minimum", _number(self.low, 6)), ("Maximum", _number(self.high, 6))]
+            facts += [("Mean", _number(self.mean, 6)), ("Deviation", _number(deviation, 6))]
         share = 100 * self.zeros / total
-        facts.append(["Zeros", f"{min(share, 99.9) if self.zeros < total else share:.3g}%"])
+        facts.append(("Zeros", f"{min(share, 99.9) if self.zeros < total else share:.3g}%"))
         if "float" in dtype or "complex" in dtype:
-            facts.append(["NaN", f"{self.nans:,}"])
-        return [*facts, ["Infinite", f"{self.infinities:,}"]] if self.infinities else facts
+            facts.append(("NaN", f"{self.nans:,}"))
+        return [*facts, ("Infinite", f"{self.infinities:,}")] if self.infinities else facts
 
-    def histogram(self) -> dict[str, Any]:
+    def histogram(self) -> Histogram:
         ordered = sorted(self.kept)
         low, high = self.low + 0, self.high + 0
         bins = min(_BINS, high - low + 1) if isinstance(low, int) and isinstance(high, int) else _BINS
@@ -87,18 +90,18 @@ class _Summary:
         return {"low": low, "high": high, "counts": [end - start for start, end in pairwise(bounds)]}
 
 
-def describe(tensor: Tensor, most: int | None) -> dict[str, Any]:
-    """`TensorDetails`. A tensor of more than `most` values is sampled, and the answer says so."""
-    facts = [["Type", tensor.dtype], ["Shape", tensor_text(None, tensor.shape)]]
-    facts += [["Values", f"{tensor.numel:,}"], ["Size", size_text(tensor.nbytes)]]
+def describe(tensor: Tensor, most: int | None) -> TensorDetails:
+    """A tensor of more than `most` values is sampled, and the answer says so."""
+    facts = [("Type", tensor.dtype), ("Shape", tensor_text(None, tensor.shape))]
+    facts += [("Values", f"{tensor.numel:,}"), ("Size", size_text(tensor.nbytes))]
     if tensor.layout != "strided":
-        facts.append(["Layout", tensor.layout])
+        facts.append(("Layout", tensor.layout))
     if tensor.device != "cpu":
-        facts.append(["Saved from", tensor.device])
+        facts.append(("Saved from", tensor.device))
     if (quantization := tensor.quantization) is not None:
         scale, zero_point, axis = quantization
         how = f"scale {scale:.6g}, zero point {zero_point}" if isinstance(scale, float) else f"by channel, axis {axis}"
-        facts.append(["Quantized", how])
+        facts.append(("Quantized", how))
     if not tensor.has_data or tensor.numel == 0:
         return {"facts": facts, "note": "The file holds no values for this tensor."}
 
@@ -115,20 +118,20 @@ def describe(tensor: Tensor, most: int | None) -> dict[str, Any]:
         notes.append(f"These figures come from a sample of {read:,} values.")
     if "complex" in tensor.dtype:
         notes.append("The figures describe absolute values.")
-    details: dict[str, Any] = {"facts": facts + (summary.facts(tensor.dtype) if read else []), "isSampled": is_sampled}
+    details: TensorDetails = {"facts": facts + (summary.facts(tensor.dtype) if read else []), "isSampled": is_sampled}
     if summary.low < summary.high and summary.kept:
         details["histogram"] = summary.histogram()
     return {**details, "note": " ".join(notes)} if notes else details
 
 
-def values(tensor: Tensor, row: int, column: int, rows: int, columns: int) -> dict[str, Any]:
-    """`TensorValues`. A vector is one column, and any other tensor is rows as long as its last dimension."""
+def values(tensor: Tensor, row: int, column: int, rows: int, columns: int) -> TensorValues:
+    """A vector is one column, and any other tensor is rows as long as its last dimension."""
     outer, width = (tensor.shape[:-1], tensor.shape[-1]) if len(tensor.shape) > 1 else (tensor.shape, 1)
     height = math.prod(outer) if tensor.has_data and width else 0
     numbers = range(row, min(height, row + rows))
     length = max(0, min(columns, width - column))
     leading = [] if _can_slice(tensor) or not numbers else tensor.flat(numbers[-1] * width + column + length)
-    table = []
+    table: list[ValueRow] = []
     for number in numbers:
         index = _unravel(number, outer)
         if _can_slice(tensor):
@@ -144,7 +147,7 @@ def values(tensor: Tensor, row: int, column: int, rows: int, columns: int) -> di
 def _can_slice(tensor: Tensor) -> bool:
     """Whether a value means the same wherever in the tensor it lies."""
     is_by_channel = tensor.quantization is not None and tensor.quantization.axis is not None
-    return tensor.layout == "strided" and not is_by_channel and tensor.dtype not in PER_BYTE
+    return tensor.layout == "strided" and not is_by_channel and BY_NAME[tensor.dtype].per_byte == 1
 
 
 def _line(tensor: Tensor, start: int, length: int, step: int) -> list[Any]:

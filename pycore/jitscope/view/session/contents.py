@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable
 from typing import TYPE_CHECKING, Final
 
 from jitscope.formats.tensors.tensor import Tensor
+from jitscope.formats.tensors.ties import first_tied
 from jitscope.readers.checkpoint import Checkpoint
 from jitscope.readers.tree import Entry, Tree
-from jitscope.view.session.drawing import Json
 
 if TYPE_CHECKING:
     from jitscope.model.model import Model
+    from jitscope.view.protocol.session import Advice, ContentRow, Contents
 
 _MOST_ROWS: Final = 200_000
 _MOST_PLAIN_CHILDREN: Final = 1000
@@ -20,24 +20,30 @@ _MOST_PLAIN_CHILDREN: Final = 1000
 _DEEPEST_NAME: Final = 16
 
 
-class Contents:
+class ContentTree:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._root = model.tree if isinstance(model, Checkpoint) else Tree(model.state_dict()).root
-        self.rows: list[Json] = []
+        self.rows: list[ContentRow] = []
         self.tensors: dict[int, Tensor] = {}
         """By the position of their row."""
         self._left_out = 0
         self._add_rows()
         self._add_up()
 
-    def as_json(self) -> Json:
+    def as_json(self) -> Contents:
         model = self._model
         tensors, elements, nbytes = self._root.totals
-        advice = {"text": "This file holds a module with no methods, and so no graph.", "code": ""}
+        advice: Advice = {"text": "This file holds a module with no methods, and so no graph.", "code": ""}
         if isinstance(model, Checkpoint):
             advice = {"text": model.advice, "code": model.export_code}
-        contents = {"rows": self.rows, "tensors": tensors, "elements": elements, "bytes": nbytes, "advice": advice}
+        contents: Contents = {
+            "rows": self.rows,
+            "tensors": tensors,
+            "elements": elements,
+            "bytes": nbytes,
+            "advice": advice,
+        }
         if self._left_out:
             contents["note"] = (
                 f"The file is too long to list in full: at least {self._left_out:,} entries are left out."
@@ -49,11 +55,17 @@ class Contents:
         pending = self._children(root, "", 0) if root.count else [(root, "value", "value", 0)]
         while pending and len(self.rows) < _MOST_ROWS:
             entry, name, path, depth = pending.pop()
-            row: Json = {"path": path, "name": name, "depth": depth, "text": entry.text if entry else "", "bytes": 0}
+            row: ContentRow = {
+                "path": path,
+                "name": name,
+                "depth": depth,
+                "text": entry.text if entry else "",
+                "bytes": 0,
+            }
             if entry is not None and isinstance(tensor := entry.value, Tensor):
                 self.tensors[len(self.rows)] = tensor
                 key = json.dumps(["item", len(self.rows)])
-                row["tensor"] = {"key": key, "name": path, "dtype": tensor.dtype, "shape": tensor.shape}
+                row["tensor"] = {"key": key, "name": path, "dtype": tensor.dtype, "shape": list(tensor.shape)}
             elif entry is not None:
                 pending += self._children(entry, f"{path}.", depth + 1)
             self.rows.append(row)
@@ -81,13 +93,13 @@ class Contents:
 
     def _add_up(self) -> None:
         """Tied weights count towards the rows above their first name only."""
-        above: list[Json] = []
-        counted: set[Hashable] = set()
+        above: list[ContentRow] = []
+        firsts = first_tied(self.tensors.values())
+        counted = {position for index, position in enumerate(self.tensors) if firsts[index] == index}
         for position, row in enumerate(self.rows):
             del above[row["depth"] :]
             if (tensor := self.tensors.get(position)) is not None:
                 row["bytes"] = tensor.nbytes
-                for ancestor in above if tensor.key not in counted else ():
+                for ancestor in above if position in counted else ():
                     ancestor["bytes"] += row["bytes"]
-                counted.add(tensor.key)
             above.append(row)

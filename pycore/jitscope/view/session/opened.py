@@ -6,19 +6,21 @@ import json
 from binascii import b2a_base64
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, Literal, cast
 
 from jitscope.diagnostics import Error
 from jitscope.formats.tensors.tensor import Tensor
+from jitscope.model.lookup import find_function
 from jitscope.model.modules import module_tree
 from jitscope.view.inspector.details import tensors_of
 from jitscope.view.inspector.statistics import size_text
-from jitscope.view.session.contents import Contents
-from jitscope.view.session.drawing import Json, View, label_of
+from jitscope.view.session.contents import ContentTree
+from jitscope.view.session.drawing import View, label_of
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
     from jitscope.model.model import Model
+    from jitscope.view.protocol.session import Audit, Chunk, FileDetails, Finding, FunctionEntry, Overview, ViewKey
 
 _VIEWS_KEPT: Final = 3
 _CHUNK_BYTES: Final = 4 << 20
@@ -31,24 +33,25 @@ class OpenModel:
         self.name = name
         self._size = size
         self._views: dict[str, View] = {}
-        self._contents: Contents | None = None
+        self._contents: ContentTree | None = None
         self._download: tuple[str, bytes] | None = None
         self.entry = model.entry or next(iter(model.functions.values()), None)
 
-    def overview(self) -> Json:
-        return {"name": self.name, "format": self.model.format, "entry": self.entry and self.entry.qualified_name}
+    def overview(self) -> Overview:
+        entry = self.entry.qualified_name if self.entry else None
+        return {"name": self.name, "format": self.model.format, "entry": entry}
 
-    def file(self) -> Json:
-        facts = [["Name", self.name], ["Format", self.model.format]]
+    def file(self) -> FileDetails:
+        facts = [("Name", self.name), ("Format", self.model.format)]
         if self._size is not None:
-            facts.append(["Size", size_text(self._size)])
+            facts.append(("Size", size_text(self._size)))
         return {"facts": facts, "extraFiles": list(self.model.extra_files), "warnings": list(self.model.warnings)}
 
-    def audit(self) -> Json:
+    def audit(self) -> Audit:
         from jitscope.readers.audit.findings import audit
 
         found = audit(self.model)
-        findings = [
+        findings: list[Finding] = [
             {
                 "name": finding.name,
                 "level": "danger" if finding.is_dangerous else "unknown" if finding.is_flagged else "expected",
@@ -61,22 +64,15 @@ class OpenModel:
         is_moot = self.model.find_risks is None and not findings
         return {"summary": "" if is_moot else found.verdict, "findings": findings}
 
-    def contents(self) -> Contents:
+    def contents(self) -> ContentTree:
         if self._contents is None:
-            self._contents = Contents(self.model)
+            self._contents = ContentTree(self.model)
         return self._contents
 
     def function(self, name: str) -> Function:
-        if self.entry is not None and self.entry.qualified_name == name:
-            return self.entry
-        found = self.model.functions.get(name)
-        if found is None:
-            found = next((each for each in self.model.functions.values() if each.qualified_name == name), None)
-        if found is None:
-            raise Error(f"there is no function named {name}")
-        return found
+        return find_function(self.model, name).function
 
-    def functions(self) -> list[Json]:
+    def functions(self) -> list[FunctionEntry]:
         """The model's own methods, then those of its submodules in the order of the tree, then the rest."""
         tree = module_tree(self.model)
         first_uses = {}
@@ -86,10 +82,14 @@ class OpenModel:
         entries = []
         for function in self.model.functions.values():
             position, path = first_uses.get(function.owner, (0, None)) if function.owner else (0, None)
-            section = "function" if path is None else "module" if path else "model"
-            entry = {"name": function.qualified_name, "label": label_of(function), "section": section}
+            section: Literal["model", "module", "function"] = (
+                "function" if path is None else "module" if path else "model"
+            )
+            entry: FunctionEntry = {"name": function.qualified_name, "label": label_of(function), "section": section}
             order = (_SECTIONS.index(section), position, function is not self.entry, function.name != "forward")
-            entries.append((order, {**entry, "module": path} if path else entry))
+            if path:
+                entry["module"] = path
+            entries.append((order, entry))
         return [entry for _, entry in sorted(entries, key=lambda pair: pair[0])]
 
     def signature(self, name: str) -> str:
@@ -99,10 +99,12 @@ class OpenModel:
         except Error:
             return f"{function.name}(…) does not compile"
 
-    def view(self, key: Json) -> View:
+    def view(self, key: ViewKey) -> View:
         """Kept for a while, so that switching back and forth costs nothing."""
         name = json.dumps([key["function"], key["exact"], key["inputs"]])
-        view = self._views.pop(name, None) or View(self.model, self.function(key["function"]), key)
+        view = self._views.pop(name, None) or View(
+            self.model, self.function(key["function"]), cast("dict[str, object]", key)
+        )
         self._views[name] = view
         if len(self._views) > _VIEWS_KEPT:
             del self._views[next(iter(self._views))]
@@ -117,7 +119,7 @@ class OpenModel:
             case ["state", str(name)]:
                 found = self._state.get(name)
             case ["box", dict(view_key), str(box), int(position)]:
-                view = self.view(view_key)
+                view = self.view(cast("ViewKey", view_key))
                 found = tensors_of(view, view.box(box))[position].value
         if not isinstance(found, Tensor):
             raise Error("these values are packed in a form that jitscope cannot read")
@@ -128,13 +130,8 @@ class OpenModel:
         tree = module_tree(self.model)
         return {info.name: info.value for module in (tree.walk() if tree else ()) for info in module.tensors}
 
-    def npy(self, key: str, position: int) -> Json:
-        return self._chunk(f"tensor {key}", lambda: self.tensor(key).npy(), position)
-
-    def extra_file(self, name: str, position: int) -> Json:
-        return self._chunk(f"file {name}", self.model.extra_files[name], position)
-
-    def _chunk(self, name: str, read: Callable[[], bytes], position: int) -> Json:
+    def chunk(self, name: str, read: Callable[[], bytes], position: int) -> Chunk:
+        """A piece of the download `name`, which is read once and kept until its last piece."""
         if self._download is None or self._download[0] != name:
             self._download = (name, read())
         data, end = self._download[1], position + _CHUNK_BYTES

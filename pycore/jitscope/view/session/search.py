@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Literal
+
 from jitscope.view.graph.captions import tensor_text
-from jitscope.view.session.drawing import Json, View
+
+if TYPE_CHECKING:
+    from jitscope.view.protocol.session import SearchEntry
+    from jitscope.view.session.drawing import View
 
 _UNSEARCHED = ("repeat", "piece", "branch")
 
 
-def index(view: View) -> list[Json]:
+def index(view: View) -> list[SearchEntry]:
     """In running order. Modules and weights that the picture lacks come last, with no box."""
-    entries: list[Json] = []
+    entries: list[SearchEntry] = []
     weights: set[str] = set()
     modules: set[str] = {""}
     for box in view.picture.walk():
@@ -41,5 +46,5 @@ def index(view: View) -> list[Json]:
     return entries
 
 
-def _entry(type_: str, title: str, detail: str, path: str) -> Json:
+def _entry(type_: Literal["operator", "module", "weight"], title: str, detail: str, path: str) -> SearchEntry:
     return {"type": type_, "title": title, "detail": detail, "path": path}

@@ -1,23 +1,34 @@
 """Works out a model's answers ahead of time, so that the viewer needs neither Python nor the file.
 
-The format is `Snapshot` of web/src/protocol/snapshot.ts.
+The format is `Snapshot` of `view/protocol/snapshot.py`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, cast
 
 from jitscope.diagnostics import Error
 from jitscope.model.inputs import bind_inputs
 from jitscope.model.lookup import AmbiguousNameError, find_function
 from jitscope.view.inspector import details, statistics
 from jitscope.view.session import search
-from jitscope.view.session.drawing import Json, View
 from jitscope.view.session.opened import OpenModel
 
 if TYPE_CHECKING:
     from jitscope.model.model import Model
+    from jitscope.view.protocol.session import (
+        CallStep,
+        Costs,
+        Details,
+        Drawing,
+        FunctionEntry,
+        Language,
+        SourceText,
+        TensorDetails,
+    )
+    from jitscope.view.protocol.snapshot import Snapshot, StoredStep, StoredView
+    from jitscope.view.session.drawing import View
 
 FORMAT: Final = "jitscope-graph"
 VERSION: Final = 1
@@ -25,32 +36,46 @@ _VALUES_READ: Final = 16_000_000
 """For the statistics of all tensors together. The largest tensors are sampled to stay near it."""
 _SMALLEST_SAMPLE: Final = 1024
 _MOST_METHODS: Final = 16
+_LANGUAGES: Final[tuple[Language, ...]] = ("python", "saved", "ir")
 
 
 def snapshot(
     model: Model, *, name: str, method: str | None = None, inputs: Sequence[str] = (), include_source: bool = False
-) -> Json:
+) -> Snapshot:
     """Holds `method` alone if one is named, and otherwise the model's own methods. `inputs` are for the first."""
     opened = OpenModel(model, name)
-    stored: Json = {"format": FORMAT, "version": VERSION, "overview": opened.overview(), "views": []}
-    sources: Json | None = {} if include_source else None
+    overview, contents = opened.overview(), None
+    views: list[StoredView] = []
+    sources: dict[str, SourceText] | None = {} if include_source else None
     if opened.entry is None and method is None:
-        stored["contents"] = opened.contents().as_json()
-        rows = [row["tensor"] for row in stored["contents"]["rows"] if "tensor" in row]
+        contents = opened.contents().as_json()
+        rows = [row["tensor"] for row in contents["rows"] if "tensor" in row]
     else:
         chosen = _own_methods(opened) if method is None else [_named(opened, method)]
         for position, (function, entry) in enumerate(chosen):
             view = _view(opened, function, list(inputs) if position == 0 else [], is_main=position == 0)
             if view.error is None or include_source:
-                stored["views"].append(_store_view(view, entry, sources))
-        stored["overview"]["entry"] = stored["views"][0]["entry"]["name"]
-        described = [each for view in stored["views"] for each in [*view["boxes"].values(), *view["modules"].values()]]
+                views.append(_store_view(view, entry, sources))
+        overview["entry"] = views[0]["entry"]["name"]
+        described = [each for view in views for each in [*view["boxes"].values(), *view["modules"].values()]]
         rows = [row for each in described for row in each["tensors"]]
-    stored.update(file=opened.file(), audit=opened.audit(), tensors=_statistics(opened, [row["key"] for row in rows]))
-    return stored if sources is None else {**stored, "sources": sources}
+    stored: Snapshot = {
+        "format": FORMAT,
+        "version": VERSION,
+        "overview": overview,
+        "views": views,
+        "file": opened.file(),
+        "audit": opened.audit(),
+        "tensors": _statistics(opened, [row["key"] for row in rows]),
+    }
+    if contents is not None:
+        stored["contents"] = contents
+    if sources is not None:
+        stored["sources"] = sources
+    return stored
 
 
-def _own_methods(opened: OpenModel) -> list[tuple[str, Json]]:
+def _own_methods(opened: OpenModel) -> list[tuple[str, FunctionEntry]]:
     entries = opened.functions()
     main = [entry for entry in entries if opened.entry and entry["name"] == opened.entry.qualified_name]
     section = "model" if opened.model.root is not None else "function"
@@ -58,7 +83,7 @@ def _own_methods(opened: OpenModel) -> list[tuple[str, Json]]:
     return [(entry["name"], entry) for entry in main + others[:_MOST_METHODS]]
 
 
-def _named(opened: OpenModel, name: str) -> tuple[str, Json]:
+def _named(opened: OpenModel, name: str) -> tuple[str, FunctionEntry]:
     """A name that finds the function and its `self`, with the function's row in the viewer's list."""
     model = opened.model
     entries = {entry["name"]: entry for entry in opened.functions()}
@@ -88,37 +113,49 @@ def _view(opened: OpenModel, name: str, inputs: list[str], *, is_main: bool) -> 
     return view
 
 
-def _store_view(view: View, entry: Json, sources: Json | None) -> Json:
+def _store_view(view: View, entry: FunctionEntry, sources: dict[str, SourceText] | None) -> StoredView:
     boxes = list(view.picture.walk())
-    stored = {
+    stored: StoredView = {
         "entry": entry,
-        "drawing": view.drawing(whole=True),
-        "costs": view.costs(),
+        "drawing": cast("Drawing", view.drawing(whole=True)),
+        "costs": cast("Costs", view.costs()),
         "index": search.index(view),
-        "boxes": {box.id: details.of_box(view, box) for box in boxes},
-        "modules": {path: details.of_module(view, path) for path in view.modules},
+        "boxes": {box.id: cast("Details", details.of_box(view, box)) for box in boxes},
+        "modules": {path: cast("Details", details.of_module(view, path)) for path in view.modules},
     }
     if sources is not None:
-        stored["places"] = {box.id: _store_steps(view.places.locate(box), sources) for box in [view.box(""), *boxes]}
+        stored["places"] = {
+            box.id: _store_steps(cast("list[CallStep]", view.places.locate(box)), sources)
+            for box in [view.box(""), *boxes]
+        }
     elif view.graph is not None and view.graph.failure is not None:
         # The full message quotes the source line and its path.
-        stored["drawing"] = {**view.drawing(whole=True), "rejection": {"message": view.graph.failure.message}}
+        stored["drawing"]["rejection"] = {"message": view.graph.failure.message}
     return stored
 
 
-def _store_steps(steps: list[Json], sources: Json) -> list[Json]:
+def _store_steps(steps: list[CallStep], sources: dict[str, SourceText]) -> list[StoredStep]:
     """Moves each text into `sources`, where it is stored once."""
+    stored: list[StoredStep] = []
     for step in steps:
-        for language in ("python", "saved", "ir"):
-            if language in step:
-                source = step[language]["source"]
-                sources[source["key"]] = source
-                step[language] = {**step[language], "source": source["key"]}
-    return steps
+        kept: StoredStep = {
+            "function": step["function"],
+            "file": step["file"],
+            "line": step["line"],
+            "code": step["code"],
+            "isLibrary": step["isLibrary"],
+        }
+        for language in _LANGUAGES:
+            if (place := step.get(language)) is not None:
+                key = place["source"]["key"]
+                sources[key] = place["source"]
+                kept[language] = {"source": key, "range": place["range"]} if "range" in place else {"source": key}
+        stored.append(kept)
+    return stored
 
 
-def _statistics(opened: OpenModel, keys: list[str]) -> Json:
-    found: Json = {}
+def _statistics(opened: OpenModel, keys: list[str]) -> dict[str, TensorDetails]:
+    found: dict[str, TensorDetails] = {}
     tensors = {}
     for key in dict.fromkeys(keys):
         try:
