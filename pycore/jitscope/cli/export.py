@@ -25,7 +25,7 @@ def run(model: Model, args: argparse.Namespace) -> None:
     if args.output.exists() and args.output.samefile(args.file):
         raise Error(f"{args.output} is the model itself. Choose another name.")
     if args.function is not None:
-        find_function(model, args.function)  # `export` alone would settle an ambiguous name by a guess.
+        find_function(model, args.function)  # `export` alone draws the first match of an ambiguous name.
     content = export(
         model,
         args.output.suffix.lower(),

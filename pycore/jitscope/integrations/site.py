@@ -23,7 +23,7 @@ def write_site(folder: Path) -> None:
     # The service worker of a release lists its assets. Nothing else in the folder is ours to remove.
     earlier = re.findall(r"assets/[\w.-]+", _read(folder / "sw.js").decode(errors="replace")) if is_ours else []
 
-    # A visitor who comes in between finds no page before its assets, and no service worker before its pages.
+    # Assets, then pages, then the service worker: a visitor during the copy never finds a file missing.
     for name in sorted(files, key=lambda name: (not name.startswith("assets/"), name == "sw.js")):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / name, files[name].read_bytes())

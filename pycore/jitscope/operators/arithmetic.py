@@ -11,7 +11,7 @@ from typing import Any
 Rule = Callable[..., Any]
 
 _INVALID = -math.nan
-"""What a processor gives for 0/0 has its sign set, and PyTorch prints that."""
+"""The NaN that x86 gives for 0/0 has its sign bit set, and PyTorch prints the sign."""
 
 
 def wrap(number: int) -> int:
@@ -78,7 +78,7 @@ def _truncating_divide(a: int, b: int) -> int:
 
 
 def _factorial(n: int) -> int:
-    return math.factorial(min(n, 70))  # From 66 on, 64 bits hold only zeros.
+    return math.factorial(min(n, 70))  # From 66 on, n! is 0 modulo 2**64.
 
 
 def _to_int(value: Any) -> int:

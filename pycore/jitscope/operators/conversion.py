@@ -30,7 +30,7 @@ class Conversion(NamedTuple):
     """`how` is an operator's name, or one of:
 
     keep      the value as it is
-    settle    a value of unknown type, which takes `type` from this use
+    infer     a value of unknown type, which takes `type` from this use
     empty     a new empty list
     repeat    a list that holds the value `count` times
     list      a list of a tuple's items
@@ -52,10 +52,10 @@ def fits_as_list(actual: Type, wanted: Type) -> bool:
 
 
 def plan_conversion(actual: Type, wanted: Type, *, casts: bool = True) -> Conversion:
-    """The nearest that `actual` can come to `wanted`. The caller checks whether that is near enough."""
+    """The implicit conversion of `actual` towards `wanted`. The caller checks that the result is a subtype."""
     if actual is t.UNKNOWN:
         inner = wanted.args[0] if wanted.kind == "Optional" else wanted
-        return Conversion("keep", actual) if inner is t.ANY else Conversion("settle", inner)
+        return Conversion("keep", actual) if inner is t.ANY else Conversion("infer", inner)
     if wanted.kind == "Optional" and actual.kind != "Optional" and actual is not t.NONE:
         wanted = wanted.args[0]
     if actual is EMPTY_LIST:

@@ -48,7 +48,7 @@ class Mismatch(NamedTuple):
     schema: Schema
     reason: str
     progress: float
-    """How much of the call fitted, by which the nearest overloads are listed first."""
+    """How much of the call matched. Errors list the closest overloads first."""
 
 
 class _NoFit(Exception):
@@ -190,7 +190,7 @@ def _instantiate(formal: Type, actual: Type, bindings: dict[Type, Type]) -> Type
 
 
 def _bind(formal: Type, actual: Type, bindings: dict[Type, Type]) -> bool:
-    """Learn from `actual` what the variables in `formal` stand for."""
+    """Bind the type variables in `formal` by unifying it with `actual`."""
     if not formal.is_generic:
         return True
     if formal.kind == "Var":

@@ -13,7 +13,7 @@ from jitscope.operators.arithmetic import ARITHMETIC, wrap
 from jitscope.operators.strings import STRING_METHODS, index_of, slice_of, to_text
 
 MAX_LENGTH = 1 << 20
-"""Of a computed string or list: `s + s`, thirty times over, must not fill the memory."""
+"""The longest computed string or list: `s + s`, thirty times over, must not fill the memory."""
 
 _DEFAULT_SEED = 67280421310721
 
@@ -60,7 +60,7 @@ def _unwrap(value: object) -> object:
 
 def _hash(value: object) -> int:
     if not isinstance(value, int):
-        raise NotEvaluable  # Any other hash belongs to the C++ library.
+        raise NotEvaluable  # Other hashes depend on the C++ standard library.
     return int(value)
 
 

@@ -53,7 +53,7 @@ def _lookup(name: str) -> tuple[list[Schema], list[Schema]]:
 
 
 def overloads(name: str) -> list[Schema]:
-    """Those of recent releases, for a name such as `aten::add`."""
+    """The schemas in recent releases of PyTorch, for a name such as `aten::add`."""
     return _lookup(name)[0]
 
 

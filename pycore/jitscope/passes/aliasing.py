@@ -1,7 +1,7 @@
 """Which values may share memory, as far as dead-code elimination needs to know.
 
-Each mutable value points at some places: the values that may have allocated its memory. A place has
-escaped once code that we cannot see may reach it. A write to such a place is never dead.
+A points-to analysis. An abstract location is a value that may have allocated memory. A location has
+escaped once code that we cannot see may reach it. A write to an escaped location is never dead.
 """
 
 from __future__ import annotations
@@ -33,21 +33,21 @@ def _has_memory(value: Value) -> bool:
     return is_mutable(value.type) and not (value.node is not None and value.node.kind == "prim::Uninitialized")
 
 
-class Memory:
-    """A growing set of places."""
+class LocationSet:
+    """A growing set of abstract locations."""
 
     def __init__(self, aliases: Aliases) -> None:
         self._aliases = aliases
         self._added: set[Value] = set()
-        self._sharers: set[Value] = set()
+        self._may_alias: set[Value] = set()
         """The values that may point into it."""
 
     def add(self, values: list[Value]) -> None:
-        """Adds every place that these may point at."""
-        _reach(_reach(values, self._aliases.targets, self._added), self._aliases.pointers, self._sharers)
+        """Adds every location that these may point to."""
+        _reach(_reach(values, self._aliases.targets, self._added), self._aliases.pointers, self._may_alias)
 
     def is_written_by(self, node: Node) -> bool:
-        return not self._sharers.isdisjoint(written_values(node))
+        return not self._may_alias.isdisjoint(written_values(node))
 
 
 def _reach(starts: list[Value], edges: dict[Value, list[Value]], seen: set[Value]) -> list[Value]:
@@ -63,22 +63,22 @@ def _reach(starts: list[Value], edges: dict[Value, list[Value]], seen: set[Value
 
 
 class Aliases:
-    """Values point at other values, and those that point at none are the places.
+    """The points-to graph. Its edges join values, and a value with no outgoing edge is a location.
 
-    A chain of branches lets its last value reach a place in each, so sets of places would grow quadratically.
+    Explicit points-to sets would grow quadratically: after a chain of branches, a value may point into each.
     """
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self.targets: dict[Value, list[Value]] = {}
         self.pointers: dict[Value, list[Value]] = {}
-        self._leaked = list(graph.inputs)
+        self._escaping = list(graph.inputs)
         self._block(graph)
-        self.escaped = Memory(self)
-        self.escaped.add(self._leaked)
+        self.escaped = LocationSet(self)
+        self.escaped.add(self._escaping)
 
     def _escape(self, values: list[Value]) -> None:
-        self._leaked += values
+        self._escaping += values
 
     def _point(self, value: Value, sources: list[Value]) -> None:
         targets = self.targets[value] = [source for source in sources if _has_memory(source)]
@@ -134,7 +134,7 @@ class Aliases:
 
     @cached_property
     def _only_read(self) -> set[Value]:
-        """Containers that cannot leak their items: their one use is to be joined, or as the tuple returned."""
+        """Containers whose items do not escape: a list used only by `cat` or the like, or a tuple only returned."""
         users: dict[Value, list[str]] = {value: ["return"] for value in self._graph.outputs}
         for node in self._graph.walk():
             for value in node.inputs + [value for inner in node.blocks for value in inner.outputs]:

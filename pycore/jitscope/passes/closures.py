@@ -22,7 +22,7 @@ def lift_closures(graph: Graph, clean_up: Callable[[Graph], None]) -> None:
 
 
 def _blocks(block: Block) -> list[Block]:
-    """Those inside a closure are left to the clean-up of its own graph."""
+    """Nested closures are handled when the passes run on the outer closure's graph."""
     found = [block]
     for outer in found:
         found += [inner for node in outer.nodes if node.kind != "prim::Closure" for inner in node.blocks]

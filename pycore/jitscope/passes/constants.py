@@ -11,7 +11,7 @@ from jitscope.operators.scalars import NotEvaluable
 from jitscope.passes.dead_code import eliminate_dead_code
 from jitscope.passes.pooling import constant_key
 
-# These have no schema, but a value all the same.
+# These have no schema, but can be folded.
 _STRUCTURAL = frozenset(
     "prim::TupleConstruct prim::TupleUnpack prim::TupleIndex prim::isinstance prim::unchecked_cast "
     "prim::EnumName prim::EnumValue".split()
@@ -30,7 +30,7 @@ class _Folder:
     def __init__(self) -> None:
         self.has_changed = False
         self.invariants: Mapping = {}
-        """Loop-carried values that never change. They are found only after their uses have been passed."""
+        """Loop-invariant carried values. They are found after their uses were visited, so are replaced last."""
         self._replaced: Mapping = {}
 
     def block(self, block: Block) -> None:

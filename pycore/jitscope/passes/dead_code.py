@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from jitscope.ir.graph import Block, Graph, Node, Value
 from jitscope.ir.rewrite import count_uses
-from jitscope.passes.aliasing import Aliases, Memory
+from jitscope.passes.aliasing import Aliases, LocationSet
 
 _EFFECTFUL = frozenset(
     "prim::CallFunction prim::CallMethod prim::SetAttr prim::Enter prim::Exit prim::awaitable_wait".split()
@@ -36,7 +36,7 @@ class _Marker:
         self._writers = {node for node in graph.walk() if node.schema is not None and node.schema.is_mutating}
         self._aliases = Aliases(graph) if self._writers else None
         self._live: set[Value] = set()
-        self._live_memory = Memory(self._aliases) if self._aliases else None
+        self._live_memory = LocationSet(self._aliases) if self._aliases else None
         self._effectful: set[Node] = set()
         self._owners: dict[Node, Node] = {}
         self._entered: set[Block] = set()
@@ -87,7 +87,7 @@ class _Marker:
         while True:
             count = len(self.marked)
             self._block(block, owner)
-            # Only a write can be found live on a second look: through a read earlier in the loop's body.
+            # Only a write can become live in a later fixpoint pass: through a read earlier in the loop's body.
             if owner.kind != "prim::Loop" or len(self.marked) == count or self._writers <= self.marked:
                 return
 

@@ -23,7 +23,7 @@ def remove_exits(graph: Graph, identities: TypeIdentities) -> None:
     exits = [node for node in graph.walk() if node.kind in _LEAVING]
     if len(exits) == 1 and exits[0].kind == _RETURN and exits == graph.nodes[-2:-1]:
         graph.outputs = exits[0].inputs
-        del graph.nodes[-2:]  # The return, and the stand-in for the result.
+        del graph.nodes[-2:]  # The return, and the placeholder for the result.
         return
     for kind in (_CONTINUE, _RETURN):
         _Remover(kind, identities).run(graph)
@@ -31,7 +31,7 @@ def remove_exits(graph: Graph, identities: TypeIdentities) -> None:
 
 class _Exit(NamedTuple):
     flag: Value
-    """Whether control has left: one of the remover's three fixed values, or a computed one for "perhaps"."""
+    """Whether the exit was taken: `_always`, `_never`, `_raises`, or a bool computed at run time."""
     values: list[Value]
 
 
@@ -39,24 +39,24 @@ class _Remover:
     def __init__(self, kind: str, identities: TypeIdentities) -> None:
         self._kind = kind
         self._identities = identities
-        self._stand_ins: dict[object, Value] = {}
+        self._placeholders: dict[object, Value] = {}
         self._always = constant(True, t.BOOL).outputs[0]
         self._never = constant(False, t.BOOL).outputs[0]
-        self._raises = self._stand_in(self._never)
+        self._raises = self._placeholder(self._never)
         self._depth = 0
 
     def run(self, graph: Graph) -> None:
         self._block(graph, is_target=self._kind == _RETURN)
-        first = [*reversed(self._stand_ins.values()), self._always, self._never]
+        first = [*reversed(self._placeholders.values()), self._always, self._never]
         graph.nodes[:0] = [value.node for value in first if value.node]
 
-    def _stand_in(self, like: Value) -> Value:
-        """A value for a path on which nothing will read it."""
+    def _placeholder(self, like: Value) -> Value:
+        """A `prim::Uninitialized`, for a path on which nothing reads the value."""
         identity = self._identities.of(like)
-        if identity not in self._stand_ins:
-            value = self._stand_ins[identity] = Node("prim::Uninitialized", []).add_output(like.type)
+        if identity not in self._placeholders:
+            value = self._placeholders[identity] = Node("prim::Uninitialized", []).add_output(like.type)
             self._identities.share(value, like)
-        return self._stand_ins[identity]
+        return self._placeholders[identity]
 
     def _block(self, block: Block, *, is_target: bool = False) -> _Exit:
         self._depth += 1
@@ -104,14 +104,14 @@ class _Remover:
         results = set(block.outputs)
         replaced: dict[Value, Value] = {}
         for node in reversed(unreachable):
-            replaced |= {value: self._stand_in(value) for value in node.outputs if value in results}
+            replaced |= {value: self._placeholder(value) for value in node.outputs if value in results}
         block.outputs = [replaced.get(value, value) for value in block.outputs]
 
     def _guard(self, block: Block, rest: list[Node], exit_: _Exit, cause: Node) -> _Exit:
-        """Run `rest` only if control has not left."""
+        """Run `rest` only if the exit was not taken."""
         node = Node("prim::If", [exit_.flag], cause.span)
         node.blocks = left, stayed = Block(), Block()
-        left.nodes, left.outputs = [Node(self._kind, exit_.values)], [self._stand_in(v) for v in block.outputs]
+        left.nodes, left.outputs = [Node(self._kind, exit_.values)], [self._placeholder(v) for v in block.outputs]
         stayed.nodes, stayed.outputs = rest, block.outputs
         block.nodes.append(node)
         block.outputs = [node.add_output(value.type, value.name) for value in stayed.outputs]
@@ -125,9 +125,9 @@ class _Remover:
         if flags <= {self._never}:
             return _Exit(self._never if flags else self._raises, [])
         if then.flag in (self._never, self._raises):
-            then = _Exit(then.flag, [self._stand_in(value) for value in else_.values])
+            then = _Exit(then.flag, [self._placeholder(value) for value in else_.values])
         elif else_.flag in (self._never, self._raises):
-            else_ = _Exit(else_.flag, [self._stand_in(value) for value in then.values])
+            else_ = _Exit(else_.flag, [self._placeholder(value) for value in then.values])
         flag = self._always if flags == {self._always} else self._add_outputs(node, [then.flag], [else_.flag])[0]
         return _Exit(flag, self._add_outputs(node, then.values, else_.values))
 
@@ -135,9 +135,11 @@ class _Remover:
         body = node.blocks[0]
         exit_ = self._block(body, is_target=self._kind == _CONTINUE)
         if exit_.flag in (self._never, self._raises):
-            return _Exit(self._never, [])  # A body that always raises may still never run.
+            return _Exit(
+                self._never, []
+            )  # A loop may run zero times, so a body that always raises does not make the loop raise.
         body.outputs[0] = self._select(body, exit_.flag, [self._never], body.outputs[:1])[0]
-        node.inputs += [self._never, *[self._stand_in(value) for value in exit_.values]]
+        node.inputs += [self._never, *[self._placeholder(value) for value in exit_.values]]
         passed_out = []
         for value in (exit_.flag, *exit_.values):
             body.add_input(value.type)

@@ -53,7 +53,7 @@ def _clean_up(kinds: set[str]) -> list[Pass]:
         passes.append(lower_tuples)
     passes += [eliminate_dead_code, fold_constants, pool_constants]
     if "prim::If" in kinds or "prim::Loop" in kinds:
-        passes.append(order_outputs)  # By first use, so every pass that drops a use comes before it.
+        passes.append(order_outputs)  # It sorts by first use, so it follows every pass that drops a use.
     if "aten::warn" in kinds:
         passes.append(number_warnings)
     return passes

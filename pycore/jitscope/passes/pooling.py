@@ -14,7 +14,7 @@ def pool_constants(graph: Graph) -> None:
 
 
 def constant_key(constant: Value) -> object:
-    """Equal for constants that can stand for each other. A list cannot: one user might write to it."""
+    """Equal for interchangeable constants. Lists are not: one use might mutate it."""
     node = constant.node
     assert node is not None
     return constant.type, node.callee, _key(node.attributes.get("value"))

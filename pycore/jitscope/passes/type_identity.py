@@ -20,7 +20,7 @@ class TypeIdentities:
             self._sources[value] = self._sources.get(source, source)
 
     def merge(self, value: Value, first: Value, second: Value) -> None:
-        """`value` is one of two others. It has the object of the wider type, or of the second if they are equal."""
+        """`value` joins two branches. It takes the type object of the wider one, or of `second` in a tie."""
         if value.type.args:
             self.share(value, second if is_subtype(first.type, second.type) else first)
 

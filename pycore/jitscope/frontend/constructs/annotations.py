@@ -81,7 +81,7 @@ def dict_type(b: Builder, key: Type, value: Type, node: ast.expr) -> Type:
 
 
 def _quoted(b: Builder, node: ast.expr, text: str) -> ast.expr:
-    from jitscope.syntax.python import parse_annotation  # Saved code quotes no types, and need not load this.
+    from jitscope.syntax.python import parse_annotation  # Imported late: saved code has no quoted types.
 
     return parse_annotation(text, b.span(node))
 

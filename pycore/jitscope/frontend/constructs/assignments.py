@@ -1,4 +1,4 @@
-"""`=`, `+=` and its kin, and `del`."""
+"""`=`, augmented assignment, and `del`."""
 
 from __future__ import annotations
 

@@ -87,7 +87,7 @@ def choose_statements(
 def _share_known_type(b: Builder, first: Value, second: Value) -> None:
     for value, other in ((first, second), (second, first)):
         if value.type is t.UNKNOWN and other.type is not t.NONE:
-            b.settle(value, other.type)
+            b.infer_type(value, other.type)
 
 
 def _add_output(b: Builder, node: Node, name: str, values: list[Value], like: Value) -> None:

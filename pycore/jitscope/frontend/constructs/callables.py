@@ -173,7 +173,7 @@ def cast_to(b: Builder, type_: Type, arguments: Arguments, span: Span) -> Value:
         value = arguments.positional[0]
         if value.type is type_:
             if not b.nodes or b.nodes[-1].blocks:
-                # PyTorch leaves this constant behind. Only in these places does it change what later passes do.
+                # PyTorch emits a dead constant here. Later passes notice it only at the start or after a block.
                 b.constant(0)
             return value
         if type_ is t.BOOL and value.type.kind in ("List", "Dict", "str"):

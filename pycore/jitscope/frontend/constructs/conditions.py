@@ -46,7 +46,7 @@ def condition(b: Builder, node: ast.expr) -> Condition:
 
 def truth(b: Builder, value: Value, span: Span) -> Value:
     if value.type is t.UNKNOWN:
-        b.settle(value, t.BOOL)
+        b.infer_type(value, t.BOOL)
     if value.type is t.BOOL:
         return cast_to(b, t.BOOL, Arguments([value]), span)
     if value.type.kind not in ("Tensor", "int", "float", "Scalar", "str", "List", "Dict", "Class"):
@@ -101,7 +101,7 @@ def _short_circuit(b: Builder, left: Condition, node: ast.expr, is_or: bool, spa
 
 
 def _is_none(value: Value) -> bool | None:
-    """None where only running can tell."""
+    """None if it is not known at compile time."""
     if value.type is t.NONE or (is_constant(value) and constant_value(value) is None):
         return True
     return None if can_be_none(value.type) or value.type is t.UNKNOWN else False

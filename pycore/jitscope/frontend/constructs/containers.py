@@ -51,7 +51,7 @@ def tuple_literal(b: Builder, node: ast.Tuple, hint: Type | None) -> Value:
     if hint is not None and hint.kind == "Tuple":
         for item, type_ in zip(items, hint.args, strict=False):
             if item.type is t.UNKNOWN:
-                b.settle(item, type_)
+                b.infer_type(item, type_)
     return b.make_tuple(items, b.span(node))
 
 
@@ -65,7 +65,7 @@ def list_literal(b: Builder, node: ast.List, hint: Type | None) -> Value:
         type_ = t.TENSOR_LIST
     for item in items:
         if item.type is t.UNKNOWN:
-            b.settle(item, type_.args[0])
+            b.infer_type(item, type_.args[0])
     result = b.emit("prim::ListConstruct", items, type_, span)
     if not items and hint is None:
         b.empty_lists.add(result)
@@ -108,7 +108,7 @@ def _collect(
         else:
             operator(b, "aten::_set_item", span, result, *values)
 
-    b.enter(b.scope.block)  # Its variables end with it.
+    b.enter(b.scope.block)  # A comprehension has its own scope.
     for_each(b, iterate(b, source(), span), body, span)
     b.leave()
     return _widen(b, result, hint, span)

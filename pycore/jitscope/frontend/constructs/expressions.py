@@ -18,7 +18,7 @@ from jitscope.ir.graph import Value, constant_value
 from jitscope.ir.types import Type
 from jitscope.operators.arithmetic import wrap
 
-# For each symbol: its operator, and the stem of the method by which a class takes it over.
+# For each symbol: its operator, and the stem of the method by which a class overloads it.
 BINARY: dict[type, tuple[str, str]] = {
     ast.Add: ("add", "add"),
     ast.Sub: ("sub", "sub"),

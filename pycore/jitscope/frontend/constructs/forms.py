@@ -54,7 +54,7 @@ def _unchecked_cast(b: Builder, node: ast.Call, hint: Type | None) -> Value:
     annotation, expression = _operands(b, node, 2)
     type_, value = parse_type(b, annotation), b.value(expression)
     if value.type is t.UNKNOWN:
-        b.settle(value, t.optional_of(type_))
+        b.infer_type(value, t.optional_of(type_))
     if value.type is type_ and value.node is not None and value.node.kind == "prim::unchecked_cast":
         return value
     return b.cast(value, type_, b.span(node))
@@ -154,7 +154,7 @@ SCRIPT_FORMS: dict[str, Sugar] = {
     "fork": Form("fork", partial(_fork, "prim::fork")),
     "awaitable": Form("awaitable", partial(_fork, "prim::awaitable")),
 }
-"""By the names that saved code has for them. Python source finds them in `torch.jit`."""
+"""Special forms, by their names in saved code. Python source finds them in `torch.jit`."""
 
 BUILTINS: dict[str, Sugar] = {
     **{type_.text: _cast(type_) for type_ in (t.INT, t.FLOAT, t.COMPLEX, t.BOOL, t.STR)},

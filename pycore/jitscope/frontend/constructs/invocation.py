@@ -22,7 +22,7 @@ _OVERLOADS_SHOWN = 3
 
 
 def convert(b: Builder, value: Value, wanted: Type, span: Span) -> Value:
-    """`value` after any implicit conversion towards `wanted`. The caller checks that it got there."""
+    """`value` after any implicit conversion towards `wanted`. The caller checks the resulting type."""
     if value.type is wanted:
         return value
     return _apply(b, value, plan_conversion(EMPTY_LIST if value in b.empty_lists else value.type, wanted), span)
@@ -32,8 +32,8 @@ def _apply(b: Builder, value: Value, conversion: Conversion, span: Span) -> Valu
     match conversion.how:
         case "keep":
             return value
-        case "settle":
-            b.settle(value, conversion.type)
+        case "infer":
+            b.infer_type(value, conversion.type)
             return value
         case "empty" | "repeat":
             return b.make_list(conversion.type.args[0], [value] * conversion.count, span)
@@ -189,7 +189,7 @@ def _choose_operator(b: Builder, kind: str, actuals: Actuals) -> Match | list[Mi
 
 
 def unknown(b: Builder, kind: str, inputs: list[Value], what: str, span: Span) -> Value:
-    """A node that we know nothing of. Its type is left open, for the first use of it to settle."""
+    """A node with no schema. The type of its result is inferred from its first use."""
     b.unit.warn(f"{what}: its result types are inferred from their use", span)
     node = b.node(kind, list(inputs), span)
     node.is_unknown = True

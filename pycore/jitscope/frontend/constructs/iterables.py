@@ -23,7 +23,7 @@ class Iterable(Sugar, ABC):
 
     @abstractmethod
     def lengths(self, b: Builder, span: Span) -> list[Value]:
-        """The shortest of these is the number of rounds."""
+        """The least of these is the trip count."""
 
     @abstractmethod
     def item(self, b: Builder, index: Value, span: Span) -> Value: ...
@@ -38,7 +38,7 @@ class Range(Iterable):
     def __init__(self, b: Builder, bounds: list[Value], span: Span, unrolled: int | None = None) -> None:
         for bound in bounds:
             if bound.type is t.UNKNOWN:
-                b.settle(bound, t.INT)
+                b.infer_type(bound, t.INT)
             if bound.type is not t.INT:
                 raise CompileError(f"range takes ints, not {bound.type.annotation}", span)
         if not 1 <= len(bounds) <= 3:

@@ -18,7 +18,7 @@ from jitscope.ir.subtyping import join
 from jitscope.passes.loops import UNBOUNDED
 
 Test = Callable[[dict[str, Value]], tuple[list[Node], Value]]
-"""From the values of the carried variables to the nodes that decide whether to go round again."""
+"""Emits the loop condition, given the values of the loop-carried variables."""
 
 
 def for_statement(b: Builder, node: ast.For) -> None:

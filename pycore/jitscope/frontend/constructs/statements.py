@@ -35,7 +35,7 @@ def function_body(b: Builder, node: ast.FunctionDef, declared: Type | None) -> T
             raise CompileError(f"'{node.name}' must return {result.type}, but some path ends without `return`", header)
         _return(b, b.constant(None), header)
     b.result, b.loop = outer
-    # This stands for the result until the returns have been turned into data flow.
+    # A placeholder for the result, until `remove_exits` turns returns into data flow.
     stand_in = b.emit("prim::Uninitialized", [], result.type or t.NONE, None)
     if result.like is not None:
         b.identities.share(stand_in, result.like)

@@ -109,7 +109,7 @@ def _one_index(b: Builder, node: ast.expr) -> Value | SliceObject | ast.Slice:
         return found
     index = b.value(node)
     if index.type is t.UNKNOWN:
-        b.settle(index, t.TENSOR)
+        b.infer_type(index, t.TENSOR)
     if index.type.kind == "List":
         return call_operator(b, "aten::tensor", Arguments([index], {"dtype": b.constant(_INT64)}), b.span(node))
     if index.type is not t.INT and not is_subtype(index.type, t.OPTIONAL_TENSOR):

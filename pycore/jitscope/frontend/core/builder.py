@@ -52,7 +52,7 @@ class Result:
         self.declared = declared
         self.type = declared
         self.like = None if declared is None else Value(declared)
-        """The value whose type object the result has."""
+        """The value that the result shares its type object with: see `TypeIdentities`."""
 
 
 def _is_inert(node: Node) -> bool:
@@ -72,7 +72,7 @@ class Builder:
         self.loop: Loop | None = None
         self.result = Result(None)
         self.defining: ClassType | None = None
-        """The class whose attributes this `__init__` brings into being."""
+        """The class whose attributes this `__init__` declares."""
         self.upgrades = False
         self.exit_count = 0
         self.in_loop_condition = False
@@ -104,8 +104,8 @@ class Builder:
     def rehearse(self, node: ast.expr) -> Sugared:
         """Compile an expression that is about to be compiled again.
 
-        In a few places PyTorch does so once just to see what it is, so a call inside is made twice. If it
-        leaves nothing that could survive, the second time is spared, or nesting would double the work.
+        In a few places PyTorch emits an expression once just to learn its type, so a call inside runs twice.
+        If it emits only pure nodes, the result is reused, or each level of nesting would double the work.
         """
         start = len(self.nodes)
         result = self.sugared(node)
@@ -192,7 +192,7 @@ class Builder:
         self.identities.share(reference, like)
         return reference
 
-    def settle(self, value: Value, type_: Type) -> None:
+    def infer_type(self, value: Value, type_: Type) -> None:
         """Give a value of unknown type the type that its use calls for."""
         while isinstance(value, Reference):
             value.type = type_

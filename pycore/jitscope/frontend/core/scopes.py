@@ -37,7 +37,7 @@ def resolve(value: Value) -> Value:
     final = value
     while isinstance(final, Reference):
         final = final.target
-    while isinstance(value, Reference):  # Shortened, so that long chains are walked once.
+    while isinstance(value, Reference):  # Path compression.
         value.target, value = final, value.target
     return final
 
@@ -53,9 +53,9 @@ class Scope:
         self.identities: TypeIdentities = TypeIdentities() if parent is None else parent.identities
         self.variables: dict[str, Sugared] = {}
         self.assigned: set[str] = set()
-        """Those that a statement set, as against those that only come out of a loop or an expression."""
+        """The variables that a statement assigned, not those that are only outputs of a loop or an expression."""
         self.entries: dict[str, Reference] | None = {} if is_loop else None
-        """In a loop: the outer variables that its body reads, as they are at the start of a round."""
+        """In a loop: the outer variables that its body reads, as they are at the start of an iteration."""
         self.errors: dict[str, CompileError] = {}
         """Why a variable that a branch set cannot be read after it."""
         self.exits = False

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class Unit(ABC):
     is_saved = False
-    """Saved code once compiled in PyTorch. So what we cannot match in it is our gap, not its error."""
+    """PyTorch has compiled all saved code, so a call in it that matches no schema is unknown, not an error."""
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
@@ -23,7 +23,7 @@ class Unit(ABC):
         """Of the archive. Operators whose meaning has changed since are replaced by their upgraders."""
         self.matches: dict[object, Match | list[Mismatch]] = {}
         self.compiling = 0
-        """How many functions are being compiled, each for the sake of the one before."""
+        """The depth of nested compilations: a callee with no return type is compiled inside its caller."""
         self._warned: set[str] = set()
 
     @abstractmethod

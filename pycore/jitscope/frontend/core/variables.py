@@ -16,7 +16,7 @@ from jitscope.ir.graph import Value
 from jitscope.ir.subtyping import is_subtype
 from jitscope.ir.types import Type
 
-# What is known of such a node at compile time is not known of a variable that holds it.
+# PyTorch reads a variable through a load, which hides these nodes from compile-time tests.
 _HIDDEN_BY_VARIABLES = frozenset("prim::Constant prim::TupleConstruct prim::unchecked_cast aten::is_scripting".split())
 
 
@@ -35,7 +35,7 @@ def set_variable(b: Builder, name: str, sugared: Sugared, span: Span, annotation
         value = _fit_outer(b, name, value, outer, span, annotation)
     if annotation is not None:
         if value.type is t.UNKNOWN:
-            b.settle(value, annotation)
+            b.infer_type(value, annotation)
         if not is_subtype(value.type, annotation):
             raise CompileError(f"'{name}' is declared as {annotation.annotation}, not {value.type.annotation}", span)
     if not value.name and not (name[0] == "_" and name[1:].isdigit()):
@@ -56,7 +56,7 @@ def _fit_outer(b: Builder, name: str, value: Value, outer: Sugared, span: Span, 
     if isinstance(outer, Sugar):
         raise CompileError(f"'{name}' is {outer.description} in an outer block, and cannot change here", span)
     if outer.type is t.UNKNOWN:
-        b.settle(outer, value.type)
+        b.infer_type(outer, value.type)
     value = convert(b, value, outer.type, span)
     if not is_subtype(value.type, outer.type):
         raise CompileError(

@@ -134,7 +134,7 @@ def upgrader(schema: Schema, version: int) -> Schema | None:
 @cache
 def _define(kind: str, text: str) -> Schema:
     from jitscope.frontend.saved.definitions import (
-        prelude_function,  # Compiling these needs the whole frontend, which needs these.
+        prelude_function,  # Imported late to break a cycle: the frontend imports this module.
     )
 
     signature, _, body = text.partition(" => ")

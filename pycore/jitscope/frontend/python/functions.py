@@ -30,7 +30,7 @@ class PythonFunction(ScriptFunction):
         self.bound: dict[str, Sugar] = {}
         """Names that are no arguments in the graph: the `cls` of a class method."""
         self.refusal = ""
-        """Why it cannot be compiled, if that is known from where it stands."""
+        """Why it cannot be compiled, if its enclosing class already rules that out."""
         self._has_sound_callees = False
 
     @property

@@ -228,7 +228,7 @@ class SavedUnit(Unit):
             if annotation is not None and value is None:
                 members.attributes[name] = self.attribute_type(class_, name, annotation)
             elif annotation is not None and value is not None:
-                with suppress(CompileError):  # Saved code has each use of it written out, so nothing needs it.
+                with suppress(CompileError):  # Saved code inlines every use of a constant, so it is not needed.
                     members.constants[name] = self._constant(value)
             elif value is not None and name != "__annotations__":
                 lists[name] = outline.listed_names(value)

@@ -36,7 +36,7 @@ class Twins:
         """Equal for two definitions whose texts, and those of all that they name, are equal but for mangling."""
         form = self._forms.get(name)
         if form is None:
-            form = self._forms[name] = name  # What it stays if it has no code, or is met again inside itself.
+            form = self._forms[name] = name  # The form of a name that has no code, or that is met in a cycle.
             span = self._span_of(name)
             if span is not None and depth < MAX_NESTING:
                 text = span.text

@@ -13,7 +13,7 @@ _FRAME = re.compile(r"([^\n]+)\((\d{1,9})\): ([^\n]*)")
 
 
 class Origins:
-    """Those of one file of saved code. Its debug records are read when the first is asked for."""
+    """The origins of one file of saved code. Its debug records are read when the first is asked for."""
 
     def __init__(self, read: Callable[[], DebugRecords | None], warn: Callable[[str], None]) -> None:
         self._read = read
