@@ -9,8 +9,10 @@ import struct
 import subprocess
 from xml.etree import ElementTree
 
+import jitscope
 import pytest
 from jitscope.integrations.dot import to_dot
+from jitscope.integrations.export import export
 
 pytestmark = pytest.mark.usefixtures("built_page")
 
@@ -102,3 +104,11 @@ def test_a_checkpoint_exports_its_contents_but_no_picture(run, root):
     checkpoint = root / "tests/fixtures/formats/training_protocol2.pt"
     assert run("export", checkpoint, "-o", "out.html").returncode == 0
     assert "holds no graph" in run("export", checkpoint, "-o", "out.dot").stderr
+
+
+def test_documentation_can_open_at_a_module_that_runs(model):
+    loaded = jitscope.load(model)
+    for module in ("block2", "block2.conv1"):
+        assert export(loaded, ".json", name="net", module=module) == export(loaded, ".json", name="net")
+    with pytest.raises(jitscope.Error, match="runs no module 'stem'"):
+        export(loaded, ".json", name="net", function="block2", module="stem")

@@ -51,7 +51,7 @@ def export(
 
 
 def _check_module(view: StoredView, module: str | None) -> None:
-    drawn = [row["path"] for row in view["costs"]["modules"] if "box" in row]
+    drawn = [path for path, details in view["modules"].items() if "box" in details]
     if module and module not in drawn:
         raise Error(f"this method runs no module '{module}'{did_you_mean(module, drawn)}")
 
