@@ -7,6 +7,7 @@ import jitscope
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from jitscope.formats.guard import expecting_damage
 from targets import TARGETS
 
 WORDS = [b"", b"\xff\xff\xff\xff", b"\0", b"(", b")", b"\n", b"-1", b"null", b"None", b"[]", b'"', b" not ", b"9" * 30]
@@ -42,5 +43,5 @@ def test_the_first_seed_is_accepted(name):
 @settings(derandomize=True, database=None, deadline=None, max_examples=80, suppress_health_check=list(HealthCheck))
 @given(choice=PLACE, edits=EDITS)
 def test_only_our_error_escapes(name, choice, edits):
-    with suppress(jitscope.Error):
+    with suppress(jitscope.Error), expecting_damage():
         TARGETS[name].run(mutated(seeds(name)[choice % len(seeds(name))], edits))

@@ -8,7 +8,6 @@ from jitscope import limits
 from jitscope.diagnostics import Error
 from jitscope.formats.bytes.blobs import Blob
 from jitscope.formats.bytes.inflate import GZIP, Inflated
-from jitscope.formats.bytes.tar import Tar, is_tar
 from jitscope.formats.bytes.zip import Folder, Zip, ZipMember
 from jitscope.formats.guard import size_text
 
@@ -73,6 +72,12 @@ def _folder_kind(folder: Folder) -> Kind:
     return "other"
 
 
+def _is_tar(head: bytes) -> bool:
+    from jitscope.formats.bytes.tar import is_tar  # Opening a zip need not wait for `tarfile` to be imported.
+
+    return is_tar(head)
+
+
 def _is_litter(name: str) -> bool:
     return name.startswith(("__MACOSX/", "._")) or "/._" in name
 
@@ -86,7 +91,7 @@ class _Search:
         head = file.head(HEAD)
         kind = _file_kind(head)
         is_gzip, is_zip = head.startswith(b"\x1f\x8b\x08"), head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-        is_bundle = is_gzip or is_zip or is_tar(head)
+        is_bundle = is_gzip or is_zip or (kind == "other" and _is_tar(head))
         if (is_bundle or kind != "other") and isinstance(file, ZipMember) and file.packed_size is not None:
             self._spend(file.size)
         if not is_bundle:
@@ -97,8 +102,12 @@ class _Search:
             inflated = Inflated(file, 0, "the gzip file", GZIP)
             inflated.measure(self._spend)
             return self.in_file(inflated, depth + 1)
-        folder = Zip(file) if is_zip else Tar(file)
-        if not is_zip and all([name in folder for name in ("pickle", "storages", "tensors")]):
+        if is_zip:
+            return self._in_folder(file, Zip(file), depth)
+        from jitscope.formats.bytes.tar import Tar
+
+        folder = Tar(file)
+        if all([name in folder for name in ("pickle", "storages", "tensors")]):
             return {"": Found("tar checkpoint", file, folder)}
         return self._in_folder(file, folder, depth)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
 
-from jitscope.formats.bytes.text import decode_text
 from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.guard import size_text
 
@@ -57,7 +57,7 @@ def describe(head: bytes) -> tuple[str, str] | None:
         return "a TensorFlow SavedModel", _NETRON
     if head and not head.strip(b"\0"):
         return "filled with zeros at its start", "The download or copy is probably incomplete"
-    return _describe_text(decode_text(head, errors="ignore").lstrip())
+    return _describe_text(head.decode(json.detect_encoding(head), "ignore").replace("\r", "\n").lstrip())
 
 
 def _describe_text(text: str) -> tuple[str, str] | None:

@@ -12,6 +12,7 @@ from jitscope.diagnostics import Error
 from jitscope.formats.bytes.blobs import Blob, open_blob
 from jitscope.formats.bytes.zip import Folder, missing
 from jitscope.formats.detect import HEAD, Found, find_models
+from jitscope.formats.guard import expecting_damage
 from jitscope.formats.pickle.unpickle import PickleError, Unpickler
 from jitscope.model.model import Model
 
@@ -131,7 +132,8 @@ def _is_text_pickle(file: Blob) -> bool:
         return False
     reader = Unpickler("the file")
     try:
-        reader.load(file.head(limits.MIB))
+        with expecting_damage():
+            reader.load(file.head(limits.MIB))
     except PickleError as error:
         is_longer = error.is_truncated and file.size > limits.MIB and file.read(file.size - 1, 1) == b"."
         return is_longer or any(reader.globals.values())
@@ -139,12 +141,12 @@ def _is_text_pickle(file: Blob) -> bool:
 
 
 def _read_source(file: Blob, path: str) -> Model:
-    from jitscope.formats.bytes.text import decode_text, is_text
+    from jitscope.formats.bytes.text import decode_source, is_text
 
     head = file.head(HEAD)
     if not head:
         raise Error("the file is empty: the download or copy probably failed")
-    text = decode_text(file.head(limits.CODE_BYTES)) if is_text(head) else None
+    text = decode_source(file.head(limits.CODE_BYTES)) if is_text(head) else None
     # Python never starts as markup or JSON does, though a page about a model may well quote some.
     is_code = text is not None and not text.lstrip().startswith(("<", "{", "[", "version "))
     if is_code and text and re.search(r"^[ \t]*+(def|class|import|from|@)[ \t\w]", text, re.MULTILINE):
@@ -167,7 +169,14 @@ def _compile(file: Blob, text: str, path: str) -> Model:
     from jitscope.readers.source import compile_source
 
     file.check_size("the source file", limits.CODE_BYTES)
-    return compile_source(text, path or "<source>")
+    model = compile_source(text, path or "<source>")
+    if (place := text.find("\ufffd")) >= 0:
+        line = text.count("\n", 0, place) + 1
+        model.warnings.append(
+            f"line {line} has a character that could not be decoded, and reads as U+FFFD: "
+            "save the file as UTF-8, or name its encoding in a `# coding:` comment"
+        )
+    return model
 
 
 def _with_imports(error: PickleError) -> Error:

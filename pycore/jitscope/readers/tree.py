@@ -176,7 +176,7 @@ def _parts_of(value: Any) -> _Parts:
         return _module_parts(state)
     pairs = [*(value.entries or {}).items(), *enumerate(value.items or ())]
     if type(state) is dict:
-        # A dict with attribute access holds the same values both ways.
+        # A dict subclass with attribute access pickles each value twice: as an item and in its state.
         pairs += [(key, item) for key, item in state.items() if key not in (value.entries or ())]
     elif state is not None:
         pairs.append(("state", state))

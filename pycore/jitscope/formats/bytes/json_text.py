@@ -8,7 +8,7 @@ from typing import Any
 
 from jitscope import limits
 from jitscope.diagnostics import Error
-from jitscope.formats.guard import reading
+from jitscope.formats.guard import MalformedError, reading
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
 _STEPS = bytes.maketrans(b"[]{}", b"\x01\xff\x01\xff")
@@ -30,8 +30,11 @@ def parse_json(data: bytes, name: str) -> Any:
         if values > limits.JSON_VALUES:
             raise Error(f"{name} has more than the limit of {limits.JSON_VALUES:,} commas and brackets")
     with reading(name):
-        text = data.decode("utf-8-sig")
-        if "\\ud" in text or "\\uD" in text:
-            # Half a surrogate pair would raise an exception wherever the text is printed later.
-            text = json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace").decode()
-        return json.loads(text)
+        try:
+            text = data.decode("utf-8-sig")
+            if "\\ud" in text or "\\uD" in text:
+                # Half a surrogate pair would raise an exception wherever the text is printed later.
+                text = json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace").decode()
+            return json.loads(text)
+        except ValueError as error:
+            raise MalformedError(str(error)) from error

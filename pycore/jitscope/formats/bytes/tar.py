@@ -1,31 +1,63 @@
-"""A tar reader that reads only the headers: ustar, with the long names and large sizes of pax and GNU."""
+"""A tar archive as a folder. `tarfile` reads its headers, within limits, and the members stay unread."""
 
 from __future__ import annotations
 
+import tarfile
 from collections.abc import Iterable
+from typing import IO, cast
 
 from jitscope import limits
 from jitscope.diagnostics import Error
 from jitscope.formats.bytes.blobs import Blob, Part
 from jitscope.formats.bytes.zip import Folder, missing
-from jitscope.formats.guard import reading
+from jitscope.formats.guard import MalformedError, reading, size_text
 
-BLOCK = 512
-_LONGEST_EXTENSION = 1 << 16
+_MEMBER_HEADER_BYTES = 1 << 16
 
 
 def is_tar(head: bytes) -> bool:
-    """Whether the first block is a header with the right checksum."""
-    stated = head[148:156].strip(b"\0 ")
-    return len(head) >= BLOCK and stated.lstrip(b"0") == b"%o" % sum(head[:148] + b" " * 8 + head[156:BLOCK])
+    try:
+        tarfile.TarInfo.frombuf(head[: tarfile.BLOCKSIZE], "utf-8", "replace")
+    except tarfile.HeaderError:
+        return False
+    return True
+
+
+class _Headers:
+    """The file that `tarfile` reads. On its own it would read a header of any size, and a chain of any length."""
+
+    def __init__(self, file: Blob) -> None:
+        self._file = file
+        self._place = 0
+        self.room = _MEMBER_HEADER_BYTES
+
+    def tell(self) -> int:
+        return self._place
+
+    def seek(self, place: int) -> None:
+        self._place = place
+
+    def read(self, count: int) -> bytes:
+        self.room -= count
+        if self.room < 0:
+            raise Error(f"a tar header takes more than the limit of {size_text(_MEMBER_HEADER_BYTES)}")
+        if self._place == self._file.size and count == tarfile.BLOCKSIZE:
+            return b""  # The blocks of zeros at the end may be left out.
+        data = Part(self._file, self._place, count).head(count)
+        self._place += count
+        return data
 
 
 class Tar(Folder):
     def __init__(self, file: Blob) -> None:
         super().__init__()
-        self._members: dict[str, Blob] = {}
+        self._members: dict[str, Blob | None] = {}
+        """None for a sparse member."""
         with reading("the tar archive"):
-            self._index(file)
+            try:
+                self._index(file)
+            except (tarfile.TarError, ValueError) as error:
+                raise MalformedError(str(error)) from error
 
     def names(self) -> Iterable[str]:
         return self._members.keys()
@@ -36,50 +68,28 @@ class Tar(Folder):
     def blob(self, name: str) -> Blob:
         if name not in self._members:
             raise missing(name)
-        return self._members[name]
+        blob = self._members[name]
+        if blob is None:
+            raise Error(f"{name} is stored as a sparse file, which jitscope does not read: unpack it first")
+        return blob
 
     def _index(self, file: Blob) -> None:
-        place, room = 0, limits.NAME_BYTES
-        overrides: dict[bytes, bytes] = {}
-        for _ in range(limits.BUNDLE_MEMBERS):
-            header = Part(file, place, BLOCK).head(BLOCK) if place < file.size else b""
-            if not header.strip(b"\0"):
+        headers, room = _Headers(file), limits.NAME_BYTES
+        archive = tarfile.TarFile(fileobj=cast("IO[bytes]", headers), encoding="utf-8", errors="backslashreplace")
+        for _ in range(limits.BUNDLE_MEMBERS + 1):
+            # Global headers would pile up, and be copied into every later member.
+            archive.pax_headers = {}
+            headers.room = _MEMBER_HEADER_BYTES
+            member = archive.next()
+            if member is None:
+                # `tarfile` takes a damaged header for the end of the archive.
+                if file.read(archive.offset, min(tarfile.BLOCKSIZE, file.size - archive.offset)).strip(b"\0"):
+                    raise MalformedError(f"the header at byte {archive.offset} is not valid")
                 return
-            if not is_tar(header):
-                raise ValueError(f"the header at byte {place} has a wrong checksum")
-            kind = header[156:157]
-            size = int(overrides[b"size"]) if b"size" in overrides else _number(header[124:136])
-            content = Part(file, place + BLOCK, size)
-            place += BLOCK + -(-size // BLOCK) * BLOCK
-            if kind in b"xL":
-                text = content.whole("a tar header", _LONGEST_EXTENSION)
-                room -= len(text)
-                if room < 0:
-                    raise Error("the tar archive's headers are larger than the limit allows")
-                overrides |= _pax_fields(text) if kind == b"x" else {b"path": text.rstrip(b"\0")}
-                continue
-            name = (overrides.get(b"path") or _name(header)).decode(errors="replace").removeprefix("./")
-            if kind in b"0\x007":
-                self._members[name] = content
-            overrides = {}
+            room -= max(0, _MEMBER_HEADER_BYTES - headers.room - tarfile.BLOCKSIZE)
+            if room < 0:
+                raise Error("the tar archive's headers are larger than the limit allows")
+            if member.isfile():
+                content = None if member.issparse() else Part(file, member.offset_data, member.size)
+                self._members[member.name.removeprefix("./")] = content
         raise Error(f"the tar archive has more than the limit of {limits.BUNDLE_MEMBERS:,} members")
-
-
-def _name(header: bytes) -> bytes:
-    name = header[:100].partition(b"\0")[0]
-    folder = header[345:500].partition(b"\0")[0] if header[257:263] == b"ustar\0" else b""
-    return folder + b"/" + name if folder else name
-
-
-def _number(field: bytes) -> int:
-    return int.from_bytes(field[1:], "big") if field[0] == 0x80 else int(field.strip(b"\0 ") or b"0", 8)
-
-
-def _pax_fields(text: bytes) -> dict[bytes, bytes]:
-    """Each line is its own length, a space, and `key=value`."""
-    fields = {}
-    for key in (b"path", b"size"):
-        _, found, rest = text.partition(b" " + key + b"=")
-        if found:
-            fields[key] = rest.partition(b"\n")[0]
-    return fields

@@ -1,52 +1,39 @@
-"""Decodes text files as editors on any system save them."""
+"""Source files as text, in the encoding that the standard library finds for them."""
 
 from __future__ import annotations
 
+import io
+import json
 import re
+import tokenize
 
-_MARKS = [
-    (b"\xff\xfe\0\0", "utf-32"),
-    (b"\0\0\xfe\xff", "utf-32"),
-    (b"\xef\xbb\xbf", "utf-8-sig"),
-    (b"\xff\xfe", "utf-16"),
-    (b"\xfe\xff", "utf-16"),
-]
+from jitscope.diagnostics import Error, shorten
+
+_NOT_ASCII_TEXT = bytes([0, *range(128, 256)])
+_PLAIN_CODE = "# x+A-\\u0041\n"
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Code is mostly ASCII, so UTF-16 without a mark has zeros in every other byte.
-    even, odd = data[0:200:2], data[1:200:2]
-    if odd.count(0) * 2 > len(odd) and even.count(0) * 8 < len(even):
-        return "utf-16-le"
-    if even.count(0) * 2 > len(even) and odd.count(0) * 8 < len(odd):
-        return "utf-16-be"
-    return "utf-8"
+def decode_source(data: bytes) -> str:
+    """The text, with `\\n` ending each line and U+FFFD for each byte that its encoding lacks.
 
-
-def decode_text(data: bytes, errors: str = "replace") -> str:
-    """The text, with `\\n` ending each line."""
-    encoding = _encoding(data)
+    `importlib.util.decode_source` would refuse the whole file for one such byte in a comment.
+    """
+    encoding: str = json.detect_encoding(data)
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = (encoding == "utf-8" and _decode_declared(data)) or data.decode(encoding, errors)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decode_declared(data: bytes) -> str | None:
-    """By Python's `# coding: latin-1` comment."""
-    declared = re.match(rb"(?:[^\n]*\n)??[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)", data[:400])
-    try:
-        return data.decode(declared[1].decode()).encode().decode() if declared else None
-    except (LookupError, ValueError):
-        return None
+        if encoding == "utf-8":
+            lines = data[:1024].translate(None, _NOT_ASCII_TEXT).splitlines()
+            encoding, _ = tokenize.detect_encoding(iter(lines).__next__)
+            # Python also has codecs such as punycode, which take quadratic time or yield lone surrogates.
+            if _PLAIN_CODE.encode().decode(encoding, "replace") != _PLAIN_CODE:
+                raise LookupError(f"the file is not in {encoding}")
+        return io.TextIOWrapper(io.BytesIO(data), encoding, "replace").read()
+    except (SyntaxError, LookupError, UnicodeError) as error:
+        raise Error(f"the `# coding:` comment of this file is wrong ({shorten(str(error))}): correct it") from error
 
 
 def is_text(head: bytes) -> bool:
     """A stray control character is let through, so that the compiler can point at it."""
-    text = decode_text(head)
-    controls = len(re.findall(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]", text))
-    return controls * 100 + text.count("\ufffd") * 4 <= len(text)
+    text = decode_source(head)
+    # Binary data that is read as UTF-16 has few control characters, but many for private use.
+    unprintable = len(re.findall(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\ue000-\uf8ff]", text))
+    return unprintable * 100 + text.count("\ufffd") * 4 <= len(text)

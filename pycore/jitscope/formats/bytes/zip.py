@@ -1,7 +1,7 @@
 """A zip reader that reads only the directory on opening, and of each entry only its name.
 
-The standard library's is several times slower on thousands of entries, is slow to import, and
-refuses the headers of some files that PyTorch wrote.
+`zipfile` refuses what PyTorch's C++ API saves under a file name that is not UTF-8, as names on Windows are: the name
+goes into every entry, flagged as UTF-8. docs/formats.md also gives what its directory would cost.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from jitscope import limits
 from jitscope.diagnostics import Error
 from jitscope.formats.bytes.blobs import Blob, InMemory, Part
 from jitscope.formats.bytes.inflate import Inflated, inflate, inflate_start
-from jitscope.formats.guard import reading, size_text
+from jitscope.formats.guard import MalformedError, reading, size_text
 
 _END = Struct("<12xIIH")
 _END64 = Struct("<4s36xQQ")
@@ -36,7 +36,7 @@ class Folder:
 
     def __init__(self) -> None:
         self._log: list[list[str]] = [[]]
-        """Holds the list of warnings, and is shared with subfolders."""
+        """A cell that subfolders share, so that `send_warnings_to` redirects their warnings too."""
 
     @property
     def warnings(self) -> list[str]:
@@ -145,15 +145,9 @@ class Zip(Folder):
                 return places
             magic, name_size, extra_size, comment_size = lengths(directory, place)
             if magic != _ENTRY_MAGIC:
-                raise ValueError("an entry has no signature")
+                raise MalformedError("an entry has no signature")
             end = place + _ENTRY_SIZE + name_size
-            raw = directory[place + _ENTRY_SIZE : end]
-            try:
-                name = raw.decode()
-            except UnicodeDecodeError:
-                name = raw.decode("latin-1")
-            if "\\" in name:
-                name = name.replace("\\", "/")
+            name = directory[place + _ENTRY_SIZE : end].replace(b"\\", b"/").decode("utf-8", "backslashreplace")
             if name[-1:] != "/":
                 if name in places and len(self.warnings) < 10:
                     self.warnings.append(f"the archive holds {name} twice: PyTorch may read the other one")
@@ -163,7 +157,7 @@ class Zip(Folder):
 
 
 class ZipMember(Blob):
-    """A record of a zip. Where its data starts is written beside the data, so that waits for the first read."""
+    """A record of a zip. Its local header, which says where the data starts, is read with the first data."""
 
     __slots__ = ("_file", "_header", "_name", "_opened", "checksum", "packed_size")
 
@@ -185,7 +179,7 @@ class ZipMember(Blob):
         self._name = name
         self._header = header
         self._opened = opened
-        """The few entries of this zip that were last read in part. Keeping all would keep all that they inflated."""
+        """The zip's LRU cache of partly read members, by header offset: small, as each holds inflated pages."""
 
     def _read(self, offset: int, count: int) -> bytes:
         content = self._opened.pop(self._header, None) or self._open()
@@ -239,10 +233,10 @@ def _find_directory(file: Blob) -> tuple[int, int]:
     if base + at + _END.size + comment_size < file.size or (
         end > size + start and file.read(end - size - start, 2) == b"PK"
     ):
-        raise _truncated(file)  # What was found is the end of a zip within it.
+        raise _truncated(file)  # This end record belongs to a zip stored inside the file.
     if start + size > end:
         raise Error("the zip archive is incomplete: bytes are missing from its start or middle")
-    raise ValueError("it is not where the end of the file says. Was the file transferred as text?")
+    raise MalformedError("it is not where the end of the file says. Was the file transferred as text?")
 
 
 def _truncated(file: Blob) -> Error:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from jitscope import dtypes
 from jitscope.dtypes import DType
-from jitscope.formats.guard import expect
+from jitscope.formats.guard import MalformedError, expect
 from jitscope.formats.pickle.objects import Global, PickledObject
 from jitscope.formats.tensors.tensor import Quantization, SparseTensor, Storage, Tensor
 from jitscope.ir.values import Device
@@ -26,7 +26,7 @@ def dtype_of(value: object) -> DType:
     name = expect(value, Global).name.rpartition(".")[2]
     found = dtypes.BY_STORAGE.get(name) or dtypes.BY_NAME.get("uint8" if name == "UntypedStorage" else name)
     if found is None:
-        raise ValueError(f"{name} is not a dtype that jitscope knows")
+        raise MalformedError(f"{name} is not a dtype that jitscope knows")
     return found
 
 
@@ -55,8 +55,8 @@ def _quantized(reader: Unpickler, args: tuple[Any, ...]) -> object:
         is_plain = isinstance(factor, Tensor) and factor.quantization is None and factor.layout == "strided"
         is_list = isinstance(factor, list) and all([isinstance(item, int | float) for item in reader.spend(factor)])
         if not (is_plain or is_list or isinstance(factor, int | float)):
-            raise TypeError("a quantized tensor has no scale or zero point")
-    # A list that only the tensor holds would be emptied with the pickle's other leftovers.
+            raise MalformedError("a quantized tensor has no scale or zero point")
+    # Copied, because `dismantle` does not look inside tensors and would empty these lists as unreachable.
     scale, zero_point = [factor[:] if isinstance(factor, list) else factor for factor in (scale, zero_point)]
     tensor.quantization = Quantization(scale, zero_point, expect(axis[0], int) if axis else None)
     return tensor
@@ -109,7 +109,7 @@ def _dict(reader: Unpickler, args: tuple[Any, ...]) -> object:
 
 def _items(reader: Unpickler, value: object) -> Sequence[object]:
     if not isinstance(value, list | tuple):
-        raise TypeError(f"found {type(value).__name__} where a list belongs")
+        raise MalformedError(f"found {type(value).__name__} where a list belongs")
     return reader.spend(value)
 
 

@@ -15,6 +15,20 @@ class Global:
         return f"<Global {self.name}>"
 
 
+class Python2String(str):
+    """Python 2 pickled text and binary data alike. This is the text that `torch.load` reads, and its bytes."""
+
+    raw: bytes
+
+    def __new__(cls, raw: bytes) -> Python2String:
+        text = super().__new__(cls, raw, "utf-8", "replace")
+        text.raw = raw
+        return text
+
+    def __reduce__(self) -> tuple[type[Python2String], tuple[bytes]]:
+        return Python2String, (self.raw,)
+
+
 class PickledObject:
     """An object that a pickle would build by calling `name(*args)`.
 

@@ -66,7 +66,7 @@ def _too_deep() -> Error:
 def dismantle(made: list[Any], reached: dict[int, Any]) -> None:
     """Frees the containers not reached one by one: freeing a long chain at once overflows WebAssembly's stack.
 
-    Once the mutable ones are emptied only tuples hold others, and a tuple is always younger than its parts.
+    Mutable containers are emptied first. A tuple is made after its items, so freeing in reverse order never recurses.
     """
     for value in made:
         if type(value) is tuple or id(value) in reached:

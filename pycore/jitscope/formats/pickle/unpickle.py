@@ -15,9 +15,9 @@ from typing import Any, TypeVar
 
 from jitscope import limits
 from jitscope.diagnostics import Error
-from jitscope.formats.guard import MALFORMED, expect
+from jitscope.formats.guard import MALFORMED, MalformedError, diagnose, expect
 from jitscope.formats.pickle.builders import BUILDERS, Builder
-from jitscope.formats.pickle.objects import Global, PickledObject
+from jitscope.formats.pickle.objects import Global, PickledObject, Python2String
 from jitscope.formats.pickle.structure import check_structure, dismantle
 from jitscope.formats.tensors.tensor import Tensor
 
@@ -51,6 +51,10 @@ class PickleError(Error):
 
 class _TruncatedError(Exception):
     pass
+
+
+class _CallError(Exception):
+    """Carries the exception of a builder past the handlers that take it for a bad stack or memo index."""
 
 
 class Unpickler:
@@ -87,8 +91,12 @@ class Unpickler:
             return value
         except _TruncatedError:
             problem, is_truncated = "is truncated: its pickle ends in the middle of a value", True
-        except MALFORMED as error:
+        except MalformedError as error:
             problem, is_truncated = f"is damaged: it is not a valid pickle ({str(error)[:200]})", False
+        except _CallError as error:
+            problem, is_truncated = diagnose(error.args[0]), False
+        except MALFORMED as error:
+            problem, is_truncated = diagnose(error), False
         except MemoryError:
             problem, is_truncated = "needs more memory than there is", False
         except Error as error:
@@ -101,12 +109,12 @@ class Unpickler:
         raise PickleError(f"{self.name} {problem}", self.globals, is_truncated=is_truncated)
 
     def keep(self, container: T) -> T:
-        """Every container is held until the end, so that dropping one never frees a long chain of others."""
+        """Holds a container until `dismantle`: freeing a deeply nested one recurses through C."""
         self._made.append(container)
         return container
 
     def spend(self, items: S) -> S:
-        """Charges for going through something that may be shared, and so be met any number of times."""
+        """Counts a pass over `items` against the work limit: the memo lets a short pickle reuse a long value."""
         self._work -= len(items) // _CHARACTERS_PER_STEP if isinstance(items, str | bytes) else len(items)
         if self._work < 0:
             raise Error("it copies shared values more often than the limit allows")
@@ -122,7 +130,10 @@ class Unpickler:
             return self.keep(PickledObject("(result of a call)", self.keep((function, arguments))))
         self.globals[function.name] = True
         builder = self.builders.get(function.name)
-        built = NotImplemented if builder is None else builder(self, arguments)
+        try:
+            built = NotImplemented if builder is None else builder(self, arguments)
+        except (LookupError, struct_error) as error:
+            raise _CallError(error) from None
         if built is NotImplemented:
             built = PickledObject(function.name, arguments)
         if isinstance(built, Tensor) and not (arguments and built is arguments[0]):
@@ -243,9 +254,9 @@ class Unpickler:
         except (IndexError, struct_error):
             if at + 9 > len(data):
                 raise _TruncatedError from None
-            raise ValueError(f"the instruction at byte {at} lacks its operands") from None
+            raise MalformedError(f"the instruction at byte {at} lacks its operands") from None
         except KeyError:
-            raise ValueError(f"byte {at} refers to something that was never stored") from None
+            raise MalformedError(f"byte {at} refers to something that was never stored") from None
 
     def _int_list(self, function: object, data: bytes, at: int) -> tuple[list[int], int] | None:
         """A whole list of small integers in one step, and where it ends."""
@@ -341,7 +352,7 @@ class Unpickler:
             stack.append(self._global("copyreg", f"extension_{int.from_bytes(data[at:end], 'little')}"))
             return end
         if code not in b"ILFSVPgp":
-            raise ValueError(f"byte {at - 1} is no instruction")
+            raise MalformedError(f"byte {at - 1} is no instruction")
         line, at = _line(data, at)
         if code == b"p":  # PUT
             self._memo[int(line[:10])] = stack[-1]
@@ -359,7 +370,10 @@ class Unpickler:
         return Global(qualified)
 
     def _refer(self, identifier: object) -> object:
-        found = NotImplemented if self._persistent is None else self._persistent(identifier)
+        try:
+            found = NotImplemented if self._persistent is None else self._persistent(identifier)
+        except (LookupError, struct_error) as error:
+            raise _CallError(error) from None
         if found is NotImplemented:
             return self.keep(PickledObject("(persistent reference)", self.keep((identifier,))))
         return found
@@ -382,10 +396,7 @@ def _take(stack: list[Any], start: int) -> list[Any]:
 
 
 def _text(raw: bytes) -> str:
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode(errors="replace")
+    return raw.decode("utf-8", "replace")
 
 
 def _line(data: bytes, at: int) -> tuple[bytes, int]:
@@ -395,11 +406,8 @@ def _line(data: bytes, at: int) -> tuple[bytes, int]:
     return data[at:end], end + 1
 
 
-def _python2_string(raw: bytes) -> str | bytes:
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw
+def _python2_string(raw: bytes) -> str:
+    return _text(raw) if raw.isascii() else Python2String(raw)
 
 
 def _counted_value(code: bytes, raw: bytes) -> object:

@@ -10,11 +10,11 @@ from typing import Any
 from jitscope import dtypes, limits
 from jitscope.diagnostics import Error
 from jitscope.formats.bytes.blobs import Blob, Part
-from jitscope.formats.guard import expect, reading
+from jitscope.formats.guard import MalformedError, expect, reading
 from jitscope.formats.pickle.objects import PickledObject
 from jitscope.formats.pickle.structure import check_structure
 from jitscope.formats.tensors.tensor import Quantization, Storage, Tensor
-from jitscope.formats.torch.script import ScriptArchive, root_record
+from jitscope.formats.torch.script import ScriptArchive, root_object
 from jitscope.ir.values import Device
 
 _WHAT = "the flatbuffer"
@@ -129,7 +129,7 @@ class FlatbufferArchive(ScriptArchive):
 
     @cached_property
     def root(self) -> PickledObject:
-        return root_record(self._saved[0], _WHAT)
+        return root_object(self._saved[0], _WHAT)
 
     @cached_property
     def constants(self) -> Sequence[object]:
@@ -161,7 +161,7 @@ class FlatbufferArchive(ScriptArchive):
                 check_structure(saved, check_sharing=True)
                 return saved[:]
         finally:
-            # The youngest goes first, so that freeing one never frees a long chain of others.
+            # Containers are freed before their parts, one by one: freeing a nested one recurses through C.
             saved.clear()
             while values:
                 values.pop()
@@ -196,7 +196,7 @@ class FlatbufferArchive(ScriptArchive):
         if kind in (_LIST, _TUPLE):
             return items if kind == _LIST else tuple(items)
         if kind != _DICT or tuple in map(type, items):
-            raise ValueError("it holds a value of an unknown kind")
+            raise MalformedError("it holds a value of an unknown kind")
         return dict(zip(items, [earlier[index] for index in table.numbers(1)], strict=True))
 
     def _tensor(self, table: _Table, scheme: _Table | None = None) -> Tensor:

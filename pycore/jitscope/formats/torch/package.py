@@ -10,7 +10,7 @@ from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.guard import expect, reading
 from jitscope.formats.pickle.objects import Global, PickledObject
 from jitscope.formats.pickle.unpickle import Unpickler
-from jitscope.formats.torch.script import ZipScriptArchive, root_record
+from jitscope.formats.torch.script import ZipScriptArchive, root_object
 from jitscope.formats.torch.storages import Storages
 
 SCRIPTS = ".data/ts_code/"
@@ -71,7 +71,7 @@ class PackagedScriptArchive(ZipScriptArchive):
     @cached_property
     def root(self) -> PickledObject:
         name = self._prefix + "data.pkl"
-        return root_record(self._storages.unpickle(name, ".data/"), name)
+        return root_object(self._storages.unpickle(name, ".data/"), name)
 
     @cached_property
     def constants(self) -> Sequence[object]:

@@ -1,4 +1,4 @@
-"""A saved TorchScript program, wherever it is kept: its code as text, and its state as inert records."""
+"""A saved TorchScript program, wherever it is kept: its code as text, and its state as inert objects."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class ScriptArchive(ABC):
     @property
     @abstractmethod
     def root(self) -> PickledObject:
-        """The root module. A record's `state` is its dict of attributes, or what its `__getstate__` gave."""
+        """The root module. An object's `state` is its dict of attributes, or what its `__getstate__` gave."""
 
     @property
     @abstractmethod
@@ -96,7 +96,7 @@ class ZipScriptArchive(ScriptArchive):
 
     @cached_property
     def root(self) -> PickledObject:
-        return root_record(self._storages.unpickle("data.pkl"), "data.pkl")
+        return root_object(self._storages.unpickle("data.pkl"), "data.pkl")
 
     @cached_property
     def constants(self) -> Sequence[object]:
@@ -130,7 +130,7 @@ class ZipScriptArchive(ScriptArchive):
         return self._code.read(name, limit)
 
 
-def root_record(value: object, name: str) -> PickledObject:
+def root_object(value: object, name: str) -> PickledObject:
     if not isinstance(value, PickledObject):
         raise Error(f"{name} is damaged: it holds no module")
     return value
@@ -144,8 +144,10 @@ def extra_files(folder: Folder) -> dict[str, Callable[[], bytes]]:
 def read_version(folder: Folder) -> int:
     for name in (".data/version", "version"):
         if name in folder:
-            with reading(f"the archive's {name} record"):
-                return int(folder.read(name, 100))
+            number = folder.read(name, 100).strip()
+            if not number.isdigit():
+                raise Error(f"the archive's {name} record is damaged: it holds {number!r}, not a number")
+            return int(number)
     # Zipping a folder again often drops `.data/`, where the later versions keep the record.
     folder.warnings.append(f"the archive has no version record: it is read as version {_NEWEST_VERSION}")
     return _NEWEST_VERSION

@@ -77,7 +77,7 @@ def allow_pickled_storages(reader: Unpickler) -> None:
     reader.builders = {**reader.builders, LOAD_FROM_BYTES: load}
 
 
-class _Later(Blob):
+class _DeferredBlob(Blob):
     """A storage whose size the pickle states, and whose place is known only once the pickle has ended."""
 
     __slots__ = ("content",)
@@ -101,7 +101,7 @@ def read_old(stream: Stream) -> Any:
         _, type_, key, device, count, *view = identifier[:6]
         dtype = dtype_of(type_)
         if expect(key, str) not in storages:
-            data = None if device == "meta" else _Later(expect(count, int) * dtype.size)
+            data = None if device == "meta" else _DeferredBlob(expect(count, int) * dtype.size)
             storages[key] = Storage(f"storage {key[:100]}", data, dtype, expect(device, str)[:100])
         return _view(storages[key], *view[0][1:]) if view and view[0] else storages[key]
 
@@ -112,7 +112,7 @@ def read_old(stream: Stream) -> Any:
         for key in stream.unpickle(is_large=True):
             storage = storages.pop(expect(key, str))
             stream.take(8)  # The count again. Checking it would cost a read for each storage.
-            if isinstance(storage.data, _Later):
+            if isinstance(storage.data, _DeferredBlob):
                 storage.data.content = stream.take(storage.data.size)
         if any([storage.data for storage in storages.values()]):
             raise Error(f"{stream.name} is incomplete: it lacks the data of {len(storages):,} storages")
@@ -152,7 +152,7 @@ def read_tar(folder: Folder, globals_: dict[str, bool]) -> Any:
             key, storage, _ = stream.unpickle()
             rank = min(stream.integers(1)[0] & 0xFFFFFFFF, limits.TENSOR_RANK + 1)
             shape, strides, (offset,) = stream.integers(rank), stream.integers(rank), stream.integers(1)
-            # Then, a tensor with no dimensions was empty, and might have no storage.
+            # In PyTorch 0.1 a tensor with no dimensions is empty, and may have no storage.
             empty = Storage("an empty tensor", InMemory(b""), dtype_of(Global("float32")))
             source = empty if storage is None else expect(known[expect(storage, int)], Storage)
             known[expect(key, int)] = Tensor(source, shape or (0,), strides or (1,), offset)
