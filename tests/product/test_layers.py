@@ -59,7 +59,7 @@ def test_imports_point_only_to_layers_above(all_imports):
         package, target, *_ = [*name.split("."), ""]
         if package == "jitscope" and LAYERS.index(target if target in LAYERS else "__init__") > LAYERS.index(layer):
             downward.add((file, name))
-    assert downward == {("model/model.py", "jitscope.readers.audit.findings.Audit")}
+    assert downward == set()
 
 
 def test_the_compiler_needs_only_the_standard_library_that_the_page_ships(all_imports, monkeypatch):

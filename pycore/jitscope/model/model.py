@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from jitscope.ir.function import Function
     from jitscope.ir.graph import Graph
     from jitscope.ir.values import Instance
-    from jitscope.readers.audit.findings import Audit
+    from jitscope.model.audit import Audit
 
 
 class Model:

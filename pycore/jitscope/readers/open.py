@@ -18,7 +18,7 @@ from jitscope.model.model import Model
 
 if TYPE_CHECKING:
     from jitscope.formats.torch.script import ScriptArchive
-    from jitscope.readers.audit.findings import Audit
+    from jitscope.model.audit import Audit
 
 _MOST_LISTED = 50
 _BYTECODE_ONLY = (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from jitscope import limits
 from jitscope.diagnostics import Error
@@ -13,36 +12,14 @@ from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.detect import Found, find_models
 from jitscope.formats.pickle.unpickle import Unpickler
 from jitscope.formats.torch.streams import allow_pickled_storages
+from jitscope.model.audit import Audit, Finding
 from jitscope.model.model import Model
-from jitscope.readers.audit.risks import OUTSIDE_OPERATORS, Finding, judge_global, judge_operator
+from jitscope.readers.audit.risks import OUTSIDE_OPERATORS, judge_global, judge_operator
 
 _BY_LAST_NAME = {kind.partition("::")[2]: kind for kind in OUTSIDE_OPERATORS if kind.startswith(("aten", "prim"))}
 _WORDS = "|".join(_BY_LAST_NAME)
 _TEXT_OR_COMMENT = r"""\"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|#[^\n]*"""
 _MOST_PLACES = 20
-
-
-class Audit(NamedTuple):
-    findings: list[Finding]
-    """The dangerous ones first, then the other flagged ones."""
-    unread: list[str]
-    """Why each record that could not be scanned to its end was not."""
-
-    @property
-    def flagged(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.is_flagged]
-
-    @property
-    def verdict(self) -> str:
-        flagged = self.flagged
-        names = ", ".join([finding.name[:80] for finding in flagged[:3]])
-        names += f" and {len(flagged) - 3:,} more" if len(flagged) > 3 else ""
-        unread = " Parts of it could not be scanned." if self.unread else ""
-        if not flagged:
-            return f"Nothing is flagged.{unread} That is no guarantee: load only files whose source you trust."
-        if flagged[0].is_dangerous:
-            return f"PyTorch would run code that can reach outside the model: {names}.{unread} jitscope ran none of it."
-        return f"PyTorch would run code that jitscope cannot check: {names}.{unread} jitscope ran none of it."
 
 
 def audit(model: Model) -> Audit:

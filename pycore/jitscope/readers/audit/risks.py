@@ -3,19 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Literal, NamedTuple
 
-
-class Finding(NamedTuple):
-    kind: Literal["global", "operator", "code"]
-    name: str
-    where: tuple[str, ...]
-    """The records that name it."""
-    is_flagged: bool
-    reason: str
-    is_dangerous: bool = False
-    """Known to reach outside the model, where the rest of the flagged ones are merely unknown."""
-
+from jitscope.model.audit import Finding
 
 _DATA_BUILDERS = (
     r"torch\._utils\._rebuild_[a-z0-9_]+|torch\._tensor\._rebuild_from_type(_v2)?|torch\.serialization\._get_layout"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from jitscope.formats.bytes.json_text import parse_json
 from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.guard import reading
-from jitscope.readers.audit.risks import Finding
+from jitscope.model.audit import Finding
 from jitscope.readers.exported import schema
 from jitscope.readers.exported.files import OLD_PROGRAM
 from jitscope.readers.exported.schema import Json
