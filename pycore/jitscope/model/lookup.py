@@ -97,17 +97,16 @@ def _find_by_name(model: Model, name: str, tree: ModuleInfo | None, owner: Modul
         if key in model.functions:
             return Target(model.functions[key], owner)
 
-    path, _, method = name.rpartition(".")
-    parent = tree.find(path) if tree else None
-    if method in _methods(parent):
-        return Target(_methods(parent)[method], parent)
-    named = tree.find(name) if tree else None
-    if "forward" in _methods(named):
-        return Target(_methods(named)["forward"], named)
-
     functions = model.functions.items()
     matches = [function for _, function in functions if function.qualified_name == name]
     matches = matches or [function for key, function in functions if key.endswith(f".{name}")]
+    path, _, method = name.rpartition(".")
+    named = tree.find(name) if tree else None
+    for module, key in ((tree.find(path) if tree else None, method), (named, "forward")):
+        if function := _methods(module).get(key):
+            if len(matches) == 1 and matches[0] is not function:
+                _warn_once(model, f"'{name}' is taken as a module's path. For {matches[0].qualified_name}, write that.")
+            return Target(function, module)
     if len(matches) > 1:
         raise AmbiguousNameError(name, matches)
     if matches:
@@ -117,6 +116,11 @@ def _find_by_name(model: Model, name: str, tree: ModuleInfo | None, owner: Modul
     if model.entry is None and not model.functions:
         _refuse(model)
     raise Error(f"there is no function '{shorten(name)}'{_suggestion(model, name, tree, owner)}")
+
+
+def _warn_once(model: Model, warning: str) -> None:
+    if warning not in model.warnings:
+        model.warnings.append(warning)
 
 
 def _suggestion(model: Model, name: str, tree: ModuleInfo | None, owner: ModuleInfo | None) -> str:
