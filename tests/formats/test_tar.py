@@ -22,6 +22,10 @@ def header(kind, size):
     return info.tobuf(tarfile.GNU_FORMAT)
 
 
+def pax(body):
+    return header(tarfile.XHDTYPE, len(body)) + body + bytes(-len(body) % 512) + TAR
+
+
 TAR = tarred({"m.pt": MODEL})
 REFUSED = {
     "a huge header": (header(tarfile.XHDTYPE, 1 << 40), "tar header takes more"),
@@ -31,6 +35,9 @@ REFUSED = {
     "a damaged header": (header(tarfile.REGTYPE, 0) + b"x" + TAR[1:], "header at byte 512 is not valid"),
     "a cut header": (header(tarfile.REGTYPE, 0) + TAR[:100], "truncated"),
     "a cut member": (TAR[:600], "truncated"),
+    "a run of digits": (pax(b"60009 a=" + b"1" * 60_000 + b"\n"), "run of 100 digits"),
+    "overlapping records": (pax(b"2 " * 30_000 + b"="), "overlap"),
+    "a padded length": (pax(b"0000000002 " * 5000 + b"="), "no length"),
     "a sparse member": (header(tarfile.GNUTYPE_SPARSE, 0), "sparse file"),
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tarfile
 from collections.abc import Iterable
 from typing import IO, cast
@@ -13,6 +14,9 @@ from jitscope.formats.bytes.zip import Folder, missing
 from jitscope.formats.guard import MalformedError, reading, size_text
 
 _MEMBER_HEADER_BYTES = 1 << 16
+_PAX_TYPES = (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE)
+_PAX_RECORD = re.compile(rb"(\d{1,9}) [^=]+=")
+_LONG_NUMBER = re.compile(rb"(?<!\d)\d{100}")
 
 
 def is_tar(head: bytes) -> bool:
@@ -29,6 +33,7 @@ class _Headers:
     def __init__(self, file: Blob) -> None:
         self._file = file
         self._place = 0
+        self._is_pax_next = False
         self.room = _MEMBER_HEADER_BYTES
 
     def tell(self) -> int:
@@ -45,7 +50,23 @@ class _Headers:
             return b""  # The blocks of zeros at the end may be left out.
         data = Part(self._file, self._place, count).head(count)
         self._place += count
+        if self._is_pax_next:
+            _check_pax(data)
+        self._is_pax_next = not self._is_pax_next and data[156:157] in _PAX_TYPES
         return data
+
+
+def _check_pax(data: bytes) -> None:
+    """Before Python 3.11.10 and 3.12.6, `tarfile` takes quadratic time on overlapping records and on runs of digits."""
+    if _LONG_NUMBER.search(data):
+        raise MalformedError("a pax header has a run of 100 digits")
+    place = 0
+    while record := _PAX_RECORD.match(data, place):
+        place += int(record[1])
+        if place <= record.end():
+            raise MalformedError("the records of a pax header overlap")
+    if data[place : place + 1].strip(b"\0"):
+        raise MalformedError("a pax header has a record with no length or key")
 
 
 class Tar(Folder):
