@@ -34,3 +34,13 @@ set_up() {
   echo "Building the page" >&2
   .venv/bin/python scripts/build_site.py
 }
+
+# Makes build/torch: what `set_up` installed, given the same arguments, and the PyTorch that the fixtures record.
+set_up_pytorch() {
+  echo "Installing PyTorch into build/torch" >&2
+  [ -x build/torch/bin/pip ] || "$system_python" -m venv build/torch
+  # With pip, which heeds a machine's settings for local copies of these gigabytes. uv does not.
+  build/torch/bin/python -m pip install --quiet --disable-pip-version-check \
+    torch==2.14.1 torchvision==0.29.1 expecttest scipy safetensors
+  JITSCOPE_SKIP_PAGE=1 .venv/bin/uv pip install --quiet --python build/torch/bin/python --editable . "$@"
+}
