@@ -1,4 +1,4 @@
-"""Fuzzes one parser with atheris (`pip install atheris`), and keeps an input for each distinct fault.
+"""Fuzzes one target with atheris (`pip install atheris`), and keeps an input for each distinct fault.
 
     python scripts/fuzz/run.py pickle --seconds 300 --out fuzz-output
     python scripts/fuzz/run.py pickle --replay fuzz-output/pickle/fault-*
@@ -10,6 +10,8 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import os
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -34,25 +36,30 @@ def main() -> None:
 
 def fuzz(args: argparse.Namespace, atheris: Any) -> None:
     from jitscope.diagnostics import Error
+    from jitscope.faults import STRICT
+    from jitscope.formats.guard import expecting_damage
     from targets import TARGETS
 
+    os.environ[STRICT] = "1"
     target, folder = TARGETS[args.target], args.out / args.target
     seen: set[str] = set()
 
     def run(data: bytes) -> None:
         try:
-            target.run(data)
+            with expecting_damage():
+                target.run(data)
         except Error as error:
             str(error)
         except Exception as error:
             if args.replay:
                 raise
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            name = f"fault-{type(error).__name__}-{Path(frame.filename).stem}-{frame.lineno}"
+            # A failure that the session reports quotes the traceback of its cause, which then comes last.
+            file, line = re.findall(r'File "(.*)", line (\d+)', traceback.format_exc())[-1]
+            name = f"fault-{type(error).__name__}-{Path(file).stem}-{line}"
             if name not in seen:
                 seen.add(name)
                 (folder / name).write_bytes(data)
-                print(f"FAULT {folder / name}: {str(error)[:200]}", file=sys.stderr)
+                print(f"FAULT {folder / name}: {str(error)[-200:]}", file=sys.stderr)
 
     if args.replay:
         for path in args.replay:

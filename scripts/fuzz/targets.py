@@ -1,4 +1,4 @@
-"""What the fuzzer and the property tests run: each parser, given bytes. Only `jitscope.Error` may come out."""
+"""What the fuzzer and the property tests run: each stage, given bytes. Only `jitscope.Error` may come out."""
 
 from __future__ import annotations
 
@@ -16,6 +16,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import exploring
+import model_edits
+import program_maker
 from jitscope.diagnostics import Error, Source
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.formats.torch.debug import DebugRecords
@@ -66,7 +69,7 @@ def main(x: torch.Tensor, names: List[str]) -> Tuple[torch.Tensor, Dict[str, int
 
 
 class Target(NamedTuple):
-    run: Callable[[bytes], None]
+    run: Callable[[bytes], object]
     seeds: Callable[[], list[bytes]]
 
 
@@ -240,6 +243,14 @@ def _input_spec(data: bytes) -> None:
     parse_input(data.decode(errors="replace"))
 
 
+def _source_seeds() -> list[bytes]:
+    programs = [
+        (SOURCE.decode(), ["float32[2,3]", '["a", "stop"]']),
+        *map(program_maker.program, program_maker.seeds()),
+    ]
+    return [exploring.BEFORE_INPUT.join([text, *inputs]).encode() for text, inputs in programs]
+
+
 TARGETS = {
     "archive": Target(whole_file, _archive_seeds),
     "pickle": _replacing("tensors.pt", "data.pkl", _pickle_seeds),
@@ -256,4 +267,7 @@ TARGETS = {
     "source": Target(whole_file, lambda: [SOURCE]),
     "schema": Target(_schema, _schema_seeds),
     "input-spec": Target(_input_spec, lambda: [b"float32[1,3,?,224]", b"(int64[2], [1.5, None], {'a': True})"]),
+    "drawn-source": Target(exploring.source_and_inputs, _source_seeds),
+    "drawn-program": Target(lambda data: exploring.source(*program_maker.program(data)), program_maker.seeds),
+    "drawn-model": Target(lambda data: exploring.file(*model_edits.edited_model(data)), model_edits.seeds),
 }
