@@ -33,14 +33,23 @@ def altered(value, rng):
     return rng.choice([-value, 2 * value + 0.5]) if isinstance(value, float) else value
 
 
+def altered_argument(argument, value, rng):
+    if value is not None and isinstance(argument.type, torch.OptionalType) and rng.random() < 0.4:
+        return None
+    if argument.name.endswith("dtype"):
+        return rng.choice(_DTYPES)
+    if value is None:
+        return {"Optional[int]": 1, "Optional[bool]": True, "Optional[List[int]]": [1]}.get(str(argument.type))
+    return altered(value, rng)
+
+
 def near_miss(original, rng):
     overload, args, kwargs, flops = original
     schema = overload._schema
     given = copied(positional(overload, args, kwargs))
-    places = [at for at, value in enumerate(given) if isinstance(value, torch.Tensor | list | tuple | int | float)]
     try:
-        at = rng.choice(places)
-        given[at] = altered(given[at], rng)
+        at = rng.randrange(len(given))
+        given[at] = altered_argument(schema.arguments[at], given[at], rng)
     except REFUSALS:
         return []
     count = sum(not argument.kwarg_only for argument in schema.arguments)
