@@ -1,14 +1,12 @@
-"""Runs a simplified graph with PyTorch's own operators, and checks each shape that the graph claims on the way.
+"""Runs a residual graph with PyTorch's own operators, and checks each shape that the graph claims on the way.
 
-If the result and the module's state equal those of the real model, simplification dropped nothing that matters.
+If the result and the module's state equal those of the real model, partial evaluation dropped nothing that matters.
 """
 
 import copy
 import types
 
 import torch
-from jitscope.analysis.graph import Call, If, Loop, State
-from jitscope.analysis.operands import UNSET, Constant, Expression, Pack, Updated, Weight, Wire
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir.values import Device, EnumValue
 
@@ -47,8 +45,12 @@ PLAIN = {
     "prim::TupleIndex": lambda items, index: items[index],
     "prim::ListUnpack": tuple,
     "prim::DictConstruct": lambda *items: dict(zip(items[::2], items[1::2], strict=True)),
-    "prim::GetAttr": getattr,
-    "prim::SetAttr": lambda owner, name, value: setattr(owner, name, value) or owner,
+    "prim::TupleUnpack": tuple,
+    "prim::ListConstruct": lambda *items: list(items),
+    "prim::TupleConstruct": lambda *items: items,
+    "prim::unchecked_cast": lambda value: value,
+    "prim::Uninitialized": lambda: None,
+    "aten::warn": lambda *_: None,
     "prim::tolist": lambda tensor, *_: tensor.tolist(),
     "prim::Print": lambda *_: None,
     "aten::dict": dict,
@@ -67,127 +69,83 @@ class Replay:
     def __init__(self, module=None):
         self.module = module
         self.values = {}
-        self.as_made = {}
-        """A formula reads a wire as it was when it was made, whatever is done to it in place later."""
-        self.claims = 0
 
-    def run(self, graph, args):
-        for (_, operand), arg in zip(graph.inputs, args, strict=False):
-            self.bind(operand, arg)
-        self.steps(graph.steps)
-        return self.value(graph.result)
+    def run(self, evaluation, args):
+        graph = evaluation.graph
+        (result,) = self.block(graph, [self.module] * (len(graph.inputs) - len(evaluation.parameters)) + args)
+        return result
 
-    def bind(self, operand, value):
-        if isinstance(operand, Pack):
-            for item, part in zip(operand.items, value.values() if operand.kind == "dict" else value, strict=True):
-                self.bind(item, part)
-        elif isinstance(operand, Wire):
-            self.values[operand] = value
-            self.as_made[operand] = snapshot(value)
-            claim = operand.tensor
-            if claim is not None and isinstance(value, torch.Tensor):
-                self.claims += claim.shape is not None
-                assert fits(claim, value), f"{operand!r} is really {value.dtype}{list(value.shape)}"
+    def bind(self, declared, values):
+        for value, actual in zip(declared, values, strict=True):
+            self.values[value] = actual
+            if value.tensor is not None and isinstance(actual, torch.Tensor):
+                assert fits(value.tensor, actual), f"{value.tensor} is really {actual.dtype}{list(actual.shape)}"
 
-    def attribute(self, name):
-        found = self.module
-        for part in name.split(".") if name else ():
-            if isinstance(found, dict):
-                found = found[part] if part in found else found[int(part)]
-            else:
-                found = found[int(part)] if isinstance(found, list | tuple) else getattr(found, part)
-        return found
+    def block(self, block, inputs):
+        self.bind(block.inputs, inputs)
+        for node in block.nodes:
+            results = self.node(node, [self.values[value] for value in node.inputs])
+            is_several = node.blocks or len(node.outputs) > 1 or node.kind.endswith("Unpack")
+            self.bind(node.outputs, results if is_several else [results] * len(node.outputs))
+        return [self.values[value] for value in block.outputs]
 
-    def value(self, operand):
-        if isinstance(operand, Wire):
-            return self.values[operand]
-        if isinstance(operand, Updated):
-            assert all(write in self.values for write in operand.writes)
-            return self.value(operand.original)
-        if isinstance(operand, Constant):
-            if operand.dtype:
-                return torch.tensor(operand.value, dtype=getattr(torch, operand.dtype))
-            return real(operand.value)
-        if isinstance(operand, Weight):
-            return self.attribute(operand.name) if operand.name else real(operand.value)
-        if isinstance(operand, Expression):
-            if operand.kind == "prim::If":
-                return self.value(operand.operands[1 if self.value(operand.operands[0]) else 2])
-            frozen = {} if operand.kind in ("prim::TupleIndex", "aten::__is__", "aten::__isnot__") else self.as_made
-            args = [frozen[item] if item in frozen else self.value(item) for item in operand.operands]
-            return self.apply(operand.kind, operand.node, args)
-        items = [self.value(item) for item in operand.items]
-        if operand.kind in ("list", "tuple"):
-            return items if operand.kind == "list" else tuple(items)
-        named = dict(zip(operand.keys, items, strict=True))
-        return named if operand.kind == "dict" else types.SimpleNamespace(**named)
+    def node(self, node, args):
+        attributes = node.attributes
+        match node.kind:
+            case "prim::If":
+                return self.block(node.blocks[0 if args[0] else 1], [])
+            case "prim::Loop":
+                return self.loop(node, *args)
+            case "prim::Constant":
+                return real(attributes.get("value"))
+            case "prim::TensorLiteral":
+                return torch.tensor(attributes["number"], dtype=getattr(torch, attributes["dtype"]))
+            case "prim::ObjectConstruct":
+                return types.SimpleNamespace(**dict(zip(attributes["fields"], args, strict=True)))
+            case "prim::GetAttr":
+                return attribute(args[0], attributes["name"])
+            case "prim::SetAttr":
+                owner, _, name = attributes["name"].rpartition(".")
+                return setattr(attribute(args[0], owner), name, args[1])
+            case "prim::RaiseException":
+                raise RuntimeError(attributes["raises"])
+            case "prim::isinstance":
+                return any(type(args[0]) is CLASSES.get(option.kind) for option in attributes["types"])
+        return apply(node, args)
 
-    def apply(self, kind, node, args):
-        if kind in PLAIN:
-            return PLAIN[kind](*args)
-        if kind in READS and isinstance(args[0], list | dict):
-            return READS[kind](*args)
-        if kind == "prim::isinstance":
-            return any(type(args[0]) is CLASSES.get(option.kind) for option in node.attributes["types"])
-        schema = node.schema
-        operator = torch._C._get_operation_overload(schema.name, schema.overload)[0]
-        if schema.is_vararg:
-            return operator(*args)
-        pairs = list(zip(schema.arguments, args, strict=True))
-        named = {argument.name: arg for argument, arg in pairs if argument.is_keyword_only}
-        return operator(*[arg for argument, arg in pairs if not argument.is_keyword_only], **named)
-
-    def steps(self, steps):
-        for step in steps:
-            if isinstance(step, Call):
-                self.steps(step.steps)
-                continue
-            if isinstance(step, If):
-                branch = step.then if self.value(step.condition) else step.otherwise
-                self.steps(branch.steps)
-                results = [self.value(result) for result in branch.results]
-            elif isinstance(step, Loop):
-                results = self.loop(step)
-            elif isinstance(step, State):
-                results = self.state(step)
-            else:
-                results = self.operator(step)
-            for wire, result in zip(step.outputs, results, strict=False):
-                self.bind(wire, result)
-
-    def loop(self, step):
-        carried = [self.value(item.initial) for item in step.carried]
-        goes_on, limit, trips = self.value(step.condition), self.value(step.limit), 0
+    def loop(self, node, limit, goes_on, *carried):
+        trips = 0
         while goes_on and trips < limit:
-            self.bind(step.index, trips)
-            for item, value in zip(step.carried, carried, strict=True):
-                self.bind(item.inner, value)
-            self.steps(step.steps)
-            goes_on, trips = self.value(step.again), trips + 1
-            carried = [self.value(item.following) for item in step.carried]
-        assert step.trips in (None, trips)
+            goes_on, *carried = self.block(node.blocks[0], [trips, *carried])
+            trips += 1
+        assert node.attributes.get("trips", trips) == trips
         return carried
 
-    def state(self, step):
-        if step.value is None:
-            return [self.attribute(step.name)]
-        owner, _, name = step.name.rpartition(".")
-        setattr(self.attribute(owner), name, self.value(step.value))
-        return []
 
-    def operator(self, step):
-        args = [self.value(operand) for operand in step.operands]
-        if step.kind == "prim::RaiseException":
-            raise RuntimeError(step.error)
-        if step.kind in EDITS and isinstance(args[0], list | dict):
-            return [args[0], EDITS[step.kind](*args)]
-        result = self.apply(step.kind, step.node, args)
-        declared = step.node.outputs
-        is_spread = len(declared) == 1 and declared[0].type.kind == "List" and step.outputs[0].type.kind == "Tensor"
-        if len(declared) > 1 or is_spread or step.kind == "prim::ListUnpack":
-            assert len(result) == len(step.outputs)
-            return result
-        return [result]
+def attribute(found, name):
+    for part in name.split(".") if name else ():
+        if isinstance(found, dict):
+            found = found[part] if part in found else found[int(part)]
+        else:
+            found = found[int(part)] if isinstance(found, list | tuple) else getattr(found, part)
+    return found
+
+
+def apply(node, args):
+    kind, schema = node.kind, node.schema
+    if kind in PLAIN:
+        return PLAIN[kind](*args)
+    if kind in READS and isinstance(args[0], list | dict):
+        return READS[kind](*args)
+    if kind in EDITS and isinstance(args[0], list | dict):
+        result = EDITS[kind](*args)
+        return result if kind in ("aten::pop", "aten::popitem", "aten::setdefault") else args[0]
+    operator = torch._C._get_operation_overload(schema.name, schema.overload)[0]
+    if schema.is_vararg:
+        return operator(*args)
+    pairs = list(zip(schema.arguments, args, strict=True))
+    named = {argument.name: arg for argument, arg in pairs if argument.is_keyword_only}
+    return operator(*[arg for argument, arg in pairs if not argument.is_keyword_only], **named)
 
 
 def real(value):
@@ -197,13 +155,7 @@ def real(value):
         return type(value)(real(item) for item in value)
     if isinstance(value, Device):
         return torch.device(str(value))
-    return None if value is UNSET else value.value if isinstance(value, EnumValue) else value
-
-
-def snapshot(value):
-    if isinstance(value, torch.Tensor):
-        return value.clone() if value.numel() <= 64 else value.detach()
-    return copy.copy(value) if isinstance(value, list | dict) else value
+    return value.value if isinstance(value, EnumValue) else value
 
 
 def dtype_numbered(number):

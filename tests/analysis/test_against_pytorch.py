@@ -1,21 +1,19 @@
-"""Simplified graphs, run with PyTorch's operators, must give what PyTorch gives. Skipped without PyTorch."""
+"""Residual graphs, run with PyTorch's operators, must give what PyTorch gives. Skipped without PyTorch."""
 
 from pathlib import Path
 
 import jitscope
 import pytest
-from jitscope.analysis.simplify import simplify
 from programs import ALIASED_CONTAINERS, SOURCE
 from random_programs import program
+from residuals import evaluate
 
 torch = pytest.importorskip("torch")
 replay = pytest.importorskip("replay")
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/analysis"
 UNIT = jitscope.compile(SOURCE + ALIASED_CONTAINERS)
-# A list written out in place has no identity, so a replay cannot follow two names for one. Shapes still must hold.
-TWO_NAMES = ["either_list", "list_in_a_list"]
-NAMES = [name for name in UNIT.functions if "." not in name and name not in TWO_NAMES]
+NAMES = [name for name in UNIT.functions if "." not in name]
 
 
 def original(name, source=SOURCE + ALIASED_CONTAINERS):
@@ -32,15 +30,9 @@ def test_programs(name, has_inputs):
     for n in (0, 1, 2, 3):
         x = torch.randn(2, 3)
         mine = x.clone()
-        graph = simplify(UNIT, name, ["float32[2,3]", str(n)] if has_inputs else [])
+        graph = evaluate(UNIT, name, ["float32[2,3]", str(n)] if has_inputs else [])
         replay.assert_same(replay.Replay().run(graph, [mine, n]), original(name)(x, n))
         replay.assert_same(mine, x)
-
-
-@pytest.mark.parametrize("name", TWO_NAMES)
-def test_shapes_hold_where_a_list_has_two_names(name):
-    (claim,) = simplify(UNIT, name, ["float32[2,3]", "2"]).output_tensors
-    assert replay.fits(claim, original(name)(torch.randn(2, 3), 2))
 
 
 @pytest.mark.parametrize(
@@ -56,11 +48,11 @@ def test_shapes_hold_where_a_list_has_two_names(name):
 @pytest.mark.parametrize("has_inputs", [False, True])
 def test_models(name, shape, has_inputs):
     path, x = FIXTURES / f"{name}.pt", torch.rand(shape)
-    graph = simplify(jitscope.load(path), None, [replay.describe(x)] if has_inputs else [])
+    graph = evaluate(jitscope.load(path), None, [replay.describe(x)] if has_inputs else [])
     replay.assert_same(replay.Replay(torch.jit.load(path)).run(graph, [x]), torch.jit.load(path)(x))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(80))
 def test_random_programs(seed):
     aliases_lists = seed % 2 == 1
     source = program(seed, aliases_lists=aliases_lists)
@@ -68,17 +60,16 @@ def test_random_programs(seed):
     x = torch.randn(2, 3)
     expected = original("f", source)(x.clone(), 3)
     for n in ("3", "?"):
-        graph = simplify(jitscope.compile(source), "f", ["float32[2,3]", n])
+        graph = evaluate(jitscope.compile(source), "f", ["float32[2,3]", n])
         claims = [*graph.output_tensors[:3], *graph.output_tensors[-2:]]
         assert all(map(replay.fits, claims, [*expected[:3], expected[5], expected[7]]))
-        if not aliases_lists:
-            replay.assert_same(replay.Replay().run(graph, [x.clone(), 3]), expected)
+        replay.assert_same(replay.Replay().run(graph, [x.clone(), 3]), expected)
 
 
 def test_one_graph_serves_every_later_state():
     path = FIXTURES / "stream.pt"
     model, real, mine = jitscope.load(path), torch.jit.load(path), torch.jit.load(path)
-    graph = simplify(model)
+    graph = evaluate(model)
     for call in range(4):
         x = torch.randn(1, 4)
         replay.assert_same(replay.Replay(mine).run(graph, [x]), real(x))

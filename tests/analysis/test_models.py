@@ -5,13 +5,13 @@ from pathlib import Path
 
 import jitscope
 import pytest
-from jitscope.analysis.graph import Call, If, Loop, Operator, State
-from jitscope.analysis.operands import Weight
+from jitscope.analysis.cost import Flops
 from jitscope.analysis.report import build_report
-from jitscope.analysis.simplify import simplify
 from jitscope.cli import main
 from jitscope.cli.summary import _show_in_colour
 from jitscope.model.modules import module_tree
+from jitscope.partial_eval.evaluation import origins_of
+from residuals import evaluate, nodes_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/analysis"
 MEASURED = json.loads((FIXTURES / "measured.json").read_text())
@@ -21,8 +21,9 @@ def load(name):
     return jitscope.load(FIXTURES / f"{name}.pt")
 
 
-def steps(graph, class_):
-    return [step for step in graph.walk() if isinstance(step, class_)]
+def calls(evaluation, kind):
+    chains = [node.call.chain() for node in evaluation.graph.operators()]
+    return list(dict.fromkeys(call for chain in chains for call in chain if call.kind == kind))
 
 
 @pytest.mark.parametrize("name", MEASURED)
@@ -42,24 +43,23 @@ def test_a_trace_needs_no_inputs():
 
 @pytest.mark.parametrize("inputs", [[], ["float32[?,3,9,9]"]])
 def test_scripted_and_traced_simplify_to_the_same_operators(inputs):
-    scripted, traced = [simplify(load(name), None, inputs) for name in ("net", "net_traced")]
-    assert not steps(scripted, If)
-    assert [(step.path, step.kind) for step in steps(scripted, Operator)] == [
-        (step.path, step.kind.replace("_convolution", "conv2d")) for step in steps(traced, Operator)
+    scripted, traced = [evaluate(load(name), None, inputs) for name in ("net", "net_traced")]
+    assert all(node.role == "guard" for node in nodes_of(scripted, "prim::If"))
+    assert [(step.module, step.kind) for step in scripted.graph.operators()] == [
+        (step.module, step.kind.replace("_convolution", "conv2d")) for step in traced.graph.operators()
     ]
 
 
 def test_an_operator_keeps_its_weights_and_its_way_back_to_the_users_line():
-    convolution = steps(simplify(load("net")), Operator)[1]
-    weight = dict(convolution.arguments)["weight"]
-    assert isinstance(weight, Weight)
-    assert (weight.name, weight.role, weight.tensor.shape) == ("blocks.0.conv.weight", "parameter", (4, 4, 3, 3))
-    lines = [site.span.origin().span for site in convolution.chain()]
+    convolution = list(evaluate(load("net")).graph.operators())[1]
+    weight = convolution.inputs[1]
+    assert (weight.saved.name, weight.saved.role, weight.shape) == ("blocks.0.conv.weight", "parameter", (4, 4, 3, 3))
+    lines = [origin.span for origin in origins_of(convolution)]
     assert any("self.norm(self.conv(x))" in line.source.line_at(line.start) for line in lines)
 
 
 def test_any_method_of_any_module_can_be_evaluated():
-    graph = simplify(load("net"), "blocks.1", ["float32[1,4,5,5]"])
+    graph = evaluate(load("net"), "blocks.1", ["float32[1,4,5,5]"])
     assert [call.module for call in graph.calls] == ["blocks.1.conv", "blocks.1.norm", "blocks.1.relu"]
 
 
@@ -72,11 +72,11 @@ def test_rejected_inputs_give_the_reason_and_the_place(name):
 
 @pytest.mark.parametrize("inputs", [[], ["float32[1,4]"]])
 def test_what_some_method_writes_decides_no_branch(inputs):
-    graph = simplify(load("stream"), None, inputs)
-    found = {step.kind for step in steps(graph, Operator)}
+    graph = evaluate(load("stream"), None, inputs)
+    found = {step.kind for step in graph.graph.operators()}
     assert {"aten::neg", "aten::abs", "aten::tanh", "aten::zeros", "aten::sin", "aten::cos"} <= found
     assert "aten::exp" not in found
-    assert [step.name for step in steps(graph, State) if step.value is not None] == ["context", "context", "calls"]
+    assert [node.attributes["name"] for node in nodes_of(graph, "prim::SetAttr")] == ["context", "context", "calls"]
 
 
 def test_shapes_that_rest_on_state_say_so():
@@ -85,14 +85,18 @@ def test_shapes_that_rest_on_state_say_so():
 
 
 def test_changes_to_state_stay_in_the_graph():
-    graph = simplify(load("stream"), "disturb")
-    assert [step.kind for step in steps(graph, Operator)] == ["aten::append", "aten::slice", "aten::fill_"]
-    assert steps(graph, State)[-1].name == "child.level"
+    graph = evaluate(load("stream"), "disturb")
+    assert [node.kind for node in graph.graph.walk() if node.role != "bookkeeping" and not node.is_state_access] == [
+        "aten::append",
+        "aten::slice",
+        "aten::fill_",
+    ]
+    assert nodes_of(graph, "prim::SetAttr")[-1].attributes["name"] == "child.level"
 
 
 def test_hooks_of_the_root_and_of_submodules_run():
-    hooks = [step for step in steps(simplify(load("hooks")), Call) if step.kind == "hook"]
-    assert [(hook.module.path, hook.callee.name) for hook in hooks] == [
+    hooks = calls(evaluate(load("hooks")), "hook")
+    assert [(hook.path, hook.function.name) for hook in hooks] == [
         ("", "double_input"),
         ("0", "double_input"),
         ("0", "repeat_output"),
@@ -101,15 +105,15 @@ def test_hooks_of_the_root_and_of_submodules_run():
 
 
 def test_each_iteration_is_a_call_and_forks_are_groups():
-    graph = simplify(load("recurrent"), None, ["float32[5,3]"])
+    graph = evaluate(load("recurrent"), None, ["float32[5,3]"])
     assert [call.module for call in graph.calls] == ["cell"] * 5 + ["experts.0", "experts.1"]
-    assert [loop.trips for loop in steps(graph, Loop)] == [5]
-    assert [step.kind for step in steps(graph, Call)].count("fork") == 2
-    assert graph.flops_by_module["experts"] == 2 * 5 * 3 * (2 + 4)
+    assert [loop.attributes["trips"] for loop in nodes_of(graph, "prim::Loop")] == [5]
+    assert len(calls(graph, "fork")) == 2
+    assert Flops(graph).by_module["experts"] == 2 * 5 * 3 * (2 + 4)
 
 
 def test_attention_has_no_fast_path_to_decide():
-    assert not steps(simplify(load("tied"), None, ["int64[2,5]"]), If)
+    assert not nodes_of(evaluate(load("tied"), None, ["int64[2,5]"]), "prim::If")
 
 
 def test_a_tied_weight_names_where_it_is_counted():
@@ -123,9 +127,9 @@ def test_packed_weights_are_counted():
 
 
 def test_an_exported_program_has_its_modules_and_symbolic_sizes():
-    graph = simplify(jitscope.load(FIXTURES.parent / "formats/net.pt2"))
+    graph = evaluate(jitscope.load(FIXTURES.parent / "formats/net.pt2"))
     assert [call.module for call in graph.calls] == ["body.0", "body.1", "body.2", "body", "head", "head"]
-    assert graph.result.label.startswith("float32[s")
+    assert str(graph.result).startswith("float32[s")
 
 
 def test_the_command_prints_a_table(capsys):

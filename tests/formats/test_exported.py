@@ -45,17 +45,17 @@ def test_weights_are_those_of_the_same_model_scripted(net):
 
 
 def test_module_calls(net):
-    assert [call.path for call in net.entry.modules[nodes(net.graph, "aten::relu")[0]]] == ["body", "body.2"]
-    (first,), (second,) = [net.entry.modules[node] for node in nodes(net.graph, "aten::linear")]
+    assert [call.path for call in nodes(net.graph, "aten::relu")[0].call.chain()] == ["body", "body.2"]
+    (first,), (second,) = [node.call.chain() for node in nodes(net.graph, "aten::linear")]
     assert first.path == second.path == "head"
-    assert first.key != second.key
+    assert first is not second
 
 
 def test_symbolic_shapes_and_structured_results():
     model = jitscope.load(FIXTURES / "symbolic.pt2")
     x, _, _, factor = model.example_inputs("forward")
     (cast,) = nodes(model.graph, "aten::to")
-    assert model.entry.specs[cast.outputs[0]] == ("float16", (f"2*{x.shape[0]}", 2))
+    assert str(cast.outputs[0].known) == f"float16[2*{x.shape[0]},2]"
     assert constant_value(cast.inputs[1]) == 5
     assert factor == 2
     assert nodes(model.graph, "sym::mul")[0].schema.overload == "int"
@@ -89,10 +89,10 @@ def test_older_releases(version):
     assert model.state_dict()["shift"].tolist() == [1, 2]
     (branch,), (relu,) = nodes(model.graph, "prim::If"), nodes(model.graph, "aten::relu")
     assert [operators(block) for block in branch.blocks] == [["sin"], ["cos"]]
-    assert [call.path for call in model.entry.modules[relu]] == ["body", "body.1"]
-    assert model.entry.modules[nodes(model.graph, "aten::add")[0]] == ()
+    assert [call.path for call in relu.call.chain()] == ["body", "body.1"]
+    assert nodes(model.graph, "aten::add")[0].call is None
     batch = model.example_inputs("forward")[0].shape[0]
-    assert model.entry.specs[branch.outputs[0]].shape == (f"2*{batch}", 1)
+    assert branch.outputs[0].shape == (2 * batch, 1)
     assert model.extra_files["note.txt"]() == b"hello"
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import jitscope
 import pytest
-from jitscope.analysis.simplify import simplify
 from jitscope.model.modules import module_tree
+from jitscope.partial_eval.evaluate import evaluate
 from jitscope.view.graph import picture as picture_module
 from jitscope.view.graph.captions import TIMES, category_of
 from jitscope.view.graph.picture import Picture
@@ -17,7 +17,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 def draw(model, *, exact=False, function=None, inputs=None):
     if exact:
         return Picture.exact(model.functions[function] if function else model.entry, module_tree(model), "title")
-    return Picture.simplified(simplify(model, function, inputs), "title")
+    return Picture.simplified(evaluate(model, function, inputs), "title")
 
 
 def from_file(name, **options):

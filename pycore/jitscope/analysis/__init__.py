@@ -1,1 +1,1 @@
-"""Partial evaluation of a model: what it computes, with what shapes and at what cost."""
+"""Answers about a model, each worked out from its residual graph."""

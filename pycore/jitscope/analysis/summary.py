@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Final
 
-from jitscope.analysis.operands import Weight, leaves
+from jitscope.analysis.cost import Flops
 from jitscope.diagnostics import CompileError, Error
 from jitscope.formats.tensors.tensor import Tensor
+from jitscope.formats.tensors.ties import count_once
+from jitscope.ir.describe import describe
 from jitscope.model.modules import ModuleInfo, module_tree
+from jitscope.sizes import Formula
 
 if TYPE_CHECKING:
-    from jitscope.analysis.graph import SimplifiedGraph
     from jitscope.ir.abstract import AbstractTensor
     from jitscope.ir.function import Function
     from jitscope.model.model import Model
+    from jitscope.partial_eval.evaluation import Evaluation
 
 FORMAT_VERSION: Final = 1
 
@@ -24,14 +27,17 @@ Sizes = list[int | None] | None
 class Summary:
     """What `jitscope summary` shows. `str()` gives its tables and `to_dict()` its JSON."""
 
-    def __init__(self, model: Model, graph: SimplifiedGraph | None) -> None:
+    def __init__(self, model: Model, evaluation: Evaluation | None) -> None:
         self._model = model
-        self._graph = graph
-        self._tree = graph.module if graph is not None and graph.module is not None else module_tree(model)
-        self.outputs: list[Sizes] = [_sizes(tensor) for tensor in graph.output_tensors] if graph else []
+        self._evaluation = evaluation
+        self._tree = (
+            evaluation.module if evaluation is not None and evaluation.module is not None else module_tree(model)
+        )
+        self.outputs: list[Sizes] = [_sizes(tensor) for tensor in evaluation.output_tensors] if evaluation else []
         """The shape of each returned tensor. None stands for an unknown size or rank."""
-        self.flops = graph.flops if graph else 0
-        self.flops_gaps = list(graph.flops_gaps) if graph else ["everything: there is no graph to count"]
+        self._flops = Flops(evaluation) if evaluation else None
+        self.flops = self._flops.total if self._flops else 0
+        self.flops_gaps = list(self._flops.gaps) if self._flops else ["everything: there is no graph to count"]
         """What `flops` lacks. It is empty if the count is complete."""
         self.parameters = self._tree.parameters if self._tree else 0
         self.buffers = self._tree.buffers if self._tree else 0
@@ -41,13 +47,13 @@ class Summary:
                 "method": call.method,
                 "outputs": [_sizes(tensor) for tensor in call.outputs],
                 "certain": call.is_certain,
-                **_symbolic(graph, call.outputs),
+                **_symbolic(call.outputs),
             }
-            for call in (graph.calls if graph else ())
+            for call in (evaluation.calls if evaluation else ())
         ]
-        self.warnings = list(graph.warnings) if graph else []
-        if graph is not None and graph.failure is not None:
-            self.warnings.append(f"{graph.function.name} does not return: {graph.failure}")
+        self.warnings = list(evaluation.warnings) if evaluation else []
+        if evaluation is not None and evaluation.failure is not None:
+            self.warnings.append(f"{evaluation.function.name} does not return: {evaluation.failure}")
 
     def __str__(self) -> str:
         from jitscope.analysis.report import as_text, build_report
@@ -60,28 +66,28 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         from jitscope.readers.audit.findings import audit
 
-        model, graph, tree = self._model, self._graph, self._tree
+        model, evaluation, tree = self._model, self._evaluation, self._tree
         found = audit(model)
-        constants = _constants(graph) if graph else []
+        constants = count_once(_constants(evaluation) if evaluation else [])
         return {
             "version": FORMAT_VERSION,
             "format": model.format,
-            "methods": [_signature(function) for function in _methods(model, graph)],
-            "function": graph.function.qualified_name if graph else None,
-            "inputs": _inputs(graph) if graph else [],
-            "inputs_from": graph.input_source if graph else "none",
+            "methods": [_signature(function) for function in _methods(model, evaluation)],
+            "function": evaluation.function.qualified_name if evaluation else None,
+            "inputs": _inputs(evaluation) if evaluation else [],
+            "inputs_from": evaluation.input_source if evaluation else "none",
             "outputs": self.outputs,
-            **_symbolic(graph, graph.output_tensors if graph else []),
-            "output_dtypes": [tensor.dtype for tensor in graph.output_tensors] if graph else [],
+            **_symbolic(evaluation.output_tensors if evaluation else []),
+            "output_dtypes": [tensor.dtype for tensor in evaluation.output_tensors] if evaluation else [],
             "flops": self.flops,
             "flops_gaps": self.flops_gaps,
             "parameters": self.parameters,
             "parameter_bytes": tree.parameter_bytes if tree else 0,
             "buffers": self.buffers,
             "buffer_bytes": tree.buffer_bytes if tree else 0,
-            "constants": sum([tensor.numel for tensor in constants]) + (tree.attributes if tree else 0),
-            "constant_bytes": sum([tensor.nbytes for tensor in constants]) + (tree.attribute_bytes if tree else 0),
-            "modules": [_module(module, graph) for module in tree.walk()] if tree else [],
+            "constants": constants.elements + (tree.attributes if tree else 0),
+            "constant_bytes": constants.nbytes + (tree.attribute_bytes if tree else 0),
+            "modules": [_module(module, self._flops) for module in tree.walk()] if tree else [],
             "calls": self.calls,
             "safety": {
                 "verdict": found.verdict,
@@ -97,7 +103,7 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: Fu
     `inputs` has one text for each parameter, such as `["float32[1,3,224,224]"]`. Without it, a traced or exported
     model uses the inputs that it recorded. Raises `Error` if the model would reject the inputs.
     """
-    from jitscope.analysis.simplify import simplify
+    from jitscope.partial_eval.evaluate import evaluate
 
     texts = [inputs] if isinstance(inputs, str) else inputs
     if texts is not None and not all([isinstance(text, str) for text in texts]):
@@ -107,30 +113,34 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: Fu
             raise Error(f"this file ({model.format}) holds no graph to give inputs to")
         return Summary(model, None)
     try:
-        graph = simplify(model, function, texts)
+        evaluation = evaluate(model, function, texts)
     except CompileError as error:
         if texts or function is not None or model.root is None:
             raise
         summary = Summary(model, None)
         summary.warnings.append(f"There are no shapes or FLOPs, because the code does not compile: {error}")
         return summary
-    if graph.failure is not None and graph.input_source == "given":
-        raise Error(str(graph.failure))
-    return Summary(model, graph)
+    if evaluation.failure is not None and evaluation.input_source == "given":
+        raise Error(str(evaluation.failure))
+    return Summary(model, evaluation)
 
 
 def _sizes(tensor: AbstractTensor) -> Sizes:
-    return None if tensor.shape is None else list(tensor.shape)
+    return None if tensor.shape is None else [size if isinstance(size, int) else None for size in tensor.shape]
 
 
-def _symbolic(graph: SimplifiedGraph | None, tensors: list[AbstractTensor]) -> dict[str, Any]:
-    if graph is None or not any([tensor in graph.symbolic for tensor in tensors]):
-        return {}
-    return {"symbolic_outputs": [list(graph.symbolic[t]) if t in graph.symbolic else _sizes(t) for t in tensors]}
+def formulas(tensor: AbstractTensor) -> list[int | str | None] | None:
+    """The shape, with each symbolic size as its text."""
+    return None if tensor.shape is None else [str(size) if isinstance(size, Formula) else size for size in tensor.shape]
 
 
-def _methods(model: Model, graph: SimplifiedGraph | None) -> list[Function]:
-    instance = graph.module.instance if graph is not None and graph.module is not None else model.root
+def _symbolic(tensors: list[AbstractTensor]) -> dict[str, Any]:
+    is_symbolic = any([isinstance(size, Formula) for tensor in tensors for size in tensor.shape or ()])
+    return {"symbolic_outputs": [formulas(tensor) for tensor in tensors]} if is_symbolic else {}
+
+
+def _methods(model: Model, evaluation: Evaluation | None) -> list[Function]:
+    instance = evaluation.module.instance if evaluation is not None and evaluation.module is not None else model.root
     return list(model.functions.values() if instance is None else instance.type.members.methods.values())
 
 
@@ -141,25 +151,17 @@ def _signature(function: Function) -> str:
         return f"{function.name}(...)  # does not compile"
 
 
-def _inputs(graph: SimplifiedGraph) -> list[dict[str, str]]:
-    from jitscope.analysis.text import describe
-
-    return [{"name": name, "value": describe(operand)} for name, operand in graph.inputs]
+def _inputs(evaluation: Evaluation) -> list[dict[str, str]]:
+    return [{"name": value.name, "value": describe(value.known, value.type)} for value in evaluation.parameters]
 
 
-def _constants(graph: SimplifiedGraph) -> list[Tensor]:
+def _constants(evaluation: Evaluation) -> list[Tensor]:
     """The tensors that are part of the code. Freezing a model turns its parameters into these."""
-    found = {
-        leaf.value.key: leaf.value
-        for step in graph.walk()
-        for operand in step.uses()
-        for leaf in leaves(operand)
-        if isinstance(leaf, Weight) and leaf.role == "constant" and isinstance(leaf.value, Tensor)
-    }
-    return list(found.values())
+    saved = [node.outputs[0].saved for node in evaluation.graph.nodes if node.kind == "prim::Constant"]
+    return [item.value for item in saved if item is not None and isinstance(item.value, Tensor)]
 
 
-def _module(module: ModuleInfo, graph: SimplifiedGraph | None) -> dict[str, Any]:
+def _module(module: ModuleInfo, flops: Flops | None) -> dict[str, Any]:
     return {
         "path": module.path,
         "class": module.class_name,
@@ -168,8 +170,8 @@ def _module(module: ModuleInfo, graph: SimplifiedGraph | None) -> dict[str, Any]
         "parameter_bytes": module.parameter_bytes,
         "buffers": module.buffers,
         "buffer_bytes": module.buffer_bytes,
-        "flops": graph.flops_by_module.get(module.path, 0) if graph else 0,
-        "flops_complete": graph is not None and module.path not in graph.incomplete_modules,
+        "flops": flops.by_module.get(module.path, 0) if flops else 0,
+        "flops_complete": flops is not None and module.path not in flops.incomplete,
         "tensors": [
             {"name": t.name, "role": t.role, "dtype": t.dtype, "shape": list(t.shape), "tied_to": t.tied_to}
             for t in module.tensors

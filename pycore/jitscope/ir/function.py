@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 class Function(ABC):
     """A method, a hook or a free function. Its properties raise `CompileError` if it does not compile."""
 
+    has_recorded_shapes = False
+    """Whether the values of its graph say what they were for the inputs that the file recorded."""
+
     def __init__(self, qualified_name: str, owner: ClassType | None = None, span: Span | None = None) -> None:
         self.qualified_name = qualified_name
         self.name = qualified_name.rpartition(".")[2]

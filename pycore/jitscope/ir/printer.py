@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from jitscope.diagnostics import Span
+from jitscope.ir.abstract import UNKNOWN
+from jitscope.ir.describe import describe
 from jitscope.ir.graph import Block, Graph, Node, Value
 from jitscope.ir.literals import spell_attribute
 from jitscope.nesting import deep_recursion
@@ -18,7 +20,7 @@ class Listing(NamedTuple):
 
 
 def print_graph(graph: Graph, *, origins: bool = True) -> Listing:
-    printer = _Printer(origins)
+    printer = _Printer(origins, is_evaluated=graph.is_evaluated)
     with deep_recursion():
         printer.graph(graph, "")
     return Listing("\n".join(printer.text) + "\n", printer.lines, printer.names)
@@ -29,11 +31,12 @@ def _printable(text: str) -> str:
 
 
 class _Printer:
-    def __init__(self, origins: bool) -> None:
+    def __init__(self, origins: bool, *, is_evaluated: bool) -> None:
         self.text: list[str] = []
         self.lines: dict[Node, int] = {}
         self.names: dict[Value, str] = {}
         self._origins = origins
+        self._is_evaluated = is_evaluated
         self._comments: dict[Span, str] = {}
         self._taken: dict[str, int] = {}
         self._subgraphs: list[tuple[str, Graph]] = []
@@ -68,7 +71,8 @@ class _Printer:
         else:
             name = f"%{len(self.names)}"
         self.names[value] = name
-        return f"{name} : {value.type.text}"
+        is_described = self._is_evaluated and value.known is not UNKNOWN
+        return f"{name} : {describe(value.known, value.type) if is_described else value.type.text}"
 
     def _operands(self, values: list[Value]) -> str:
         return ", ".join([self.names.get(value, "%undefined") for value in values])
@@ -89,11 +93,17 @@ class _Printer:
         return f"{kind}[{', '.join(parts)}]" if parts else kind
 
     def _comment(self, node: Node) -> str:
-        span = node.span
-        if span is None or not self._origins:
+        origin = self._origin(node.own_span) if self._origins else ""
+        if not self._is_evaluated:
+            return origin and f" # {origin}"
+        notes = [_printable(node.module), "guard" * (node.role == "guard"), origin]
+        return f" # {' '.join(filter(None, notes))}" if any(notes) else ""
+
+    def _origin(self, span: Span | None) -> str:
+        if span is None:
             return ""
         comment = self._comments.get(span)
         if comment is None:
             origin = span.origin()
-            comment = self._comments[span] = "" if origin is None else f" # {_printable(str(origin))}"
+            comment = self._comments[span] = "" if origin is None else _printable(str(origin))
         return comment

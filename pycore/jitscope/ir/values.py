@@ -46,13 +46,6 @@ class Instance:
         self.state = state
 
 
-class TensorSpec(NamedTuple):
-    """A dtype and shape that a file records for a value. A symbolic size is its expression's text."""
-
-    dtype: str
-    shape: tuple[int | str, ...]
-
-
 class NamedTupleValue(tuple[object, ...]):
     type: NamedTupleType
 

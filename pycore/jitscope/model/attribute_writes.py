@@ -177,9 +177,6 @@ class AttributeWrites:
         return self._mutating[key]
 
 
-Writes = AttributeWrites
-
-
 def _text(function: Function) -> str:
     return function.span.text if function.span else ""
 

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jitscope import limits
 from jitscope.diagnostics import Error, did_you_mean, shorten
-from jitscope.dtypes import BY_NAME
+from jitscope.dtypes import BY_ALIAS, BY_NAME
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir import types
-from jitscope.ir.abstract import UNKNOWN, AbstractTensor
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Size
 from jitscope.ir.schema import NO_DEFAULT, Argument
 from jitscope.ir.types import EnumType, Type
-from jitscope.ir.values import Device, EnumValue, TensorSpec
+from jitscope.ir.values import Device, EnumValue
+from jitscope.sizes import Formula, parse
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
@@ -33,7 +34,6 @@ _WORDS: Final[dict[str, object]] = {
     "none": None,
     "null": None,
 }
-_DTYPE_ALIASES: Final = {"float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32"}
 _CLOSERS: Final = {"[": "]", "(": ")", "{": "}"}
 _EXAMPLES: Final = {
     "Tensor": "float32[1,3,224,224]",
@@ -163,7 +163,11 @@ def conform(value: object, type_: Type) -> object:
         return Device(value)
     elif kind == "float" and type(value) is int:
         return float(value)
-    elif type(value).__name__ in {"Tensor": ("AbstractTensor",), "Scalar": ("int", "float")}.get(kind, (kind,)):
+    elif type(value).__name__ in {
+        "Tensor": ("AbstractTensor",),
+        "Scalar": ("int", "float"),
+        "int": ("int", "Formula"),
+    }.get(kind, (kind,)):
         return value
     example = _example(type_)
     if kind == "Tensor" and isinstance(value, list) and all([type(size) is int for size in value]):
@@ -183,15 +187,15 @@ def _example(type_: Type) -> str:
 
 
 def _from_saved(value: object, depth: int = 0) -> object:
-    if isinstance(value, Tensor | TensorSpec):
-        return AbstractTensor(value.dtype, tuple([size if isinstance(size, int) else None for size in value.shape]))
+    if isinstance(value, Tensor | AbstractTensor):
+        return AbstractTensor(value.dtype, value.shape)
     if depth < types.MAX_TYPE_DEPTH:
         if isinstance(value, dict):
             return {key: _from_saved(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
             items = [_from_saved(item, depth + 1) for item in value]
             return items if isinstance(value, list) else tuple(items)
-    return value if value is None or isinstance(value, int | float | complex | str | EnumValue) else UNKNOWN
+    return value if value is None or isinstance(value, int | float | complex | str | EnumValue | Formula) else UNKNOWN
 
 
 class _Parser:
@@ -252,21 +256,33 @@ class _Parser:
             items.append(self.value(depth + 1))
         return dict(zip(keys, items, strict=True)) if opener == "{" else items if opener == "[" else tuple(items)
 
+    def size(self) -> Size:
+        tokens, depth = [self.take()], 0
+        while (depth := depth + (tokens[-1] == "(") - (tokens[-1] == ")")) > 0 or self.tokens[-1] not in (",", "]", ""):
+            tokens.append(self.take())
+        text = " ".join(tokens)
+        if text == "?":
+            return None
+        try:
+            size = parse(text)
+        except Error:
+            size = -1
+        if isinstance(size, int) and not 0 <= size < 10**18:
+            raise self.error(f"'{text}' is not a size. Write a whole number, a name such as N, or ? for an unknown one")
+        return size
+
     def tensor(self, word: str) -> AbstractTensor:
         name = word.removeprefix("torch.")
-        name = _DTYPE_ALIASES.get(name, name)
+        name = BY_ALIAS[name].name if name in BY_ALIAS else name
         if name not in BY_NAME and name != "Tensor":
             hint = did_you_mean(name, BY_NAME) or f". Write a tensor as {_EXAMPLES['Tensor']} and a string in quotes"
             raise self.error(f"'{word}' is not a dtype or a value{hint}")
         dtype = None if name == "Tensor" else name
         if not self.skip("[") or (self.skip("...") and not self.has_more("]", is_first=True)):
             return AbstractTensor(dtype)
-        sizes: list[int | None] = []
+        sizes: list[Size] = []
         while self.has_more("]", is_first=not sizes):
-            token = self.take()
-            if token != "?" and not (token.isascii() and token.isdigit() and len(token) < 19):
-                raise self.error(f"'{token}' is not a size. Write a whole number, or ? for an unknown one")
-            sizes.append(None if token == "?" else int(token))
+            sizes.append(self.size())
         if len(sizes) > limits.TENSOR_RANK:
             raise self.error(f"a tensor has at most {limits.TENSOR_RANK} dimensions")
         return AbstractTensor(dtype, tuple(sizes))

@@ -76,7 +76,7 @@ class _Inliner:
                 body = callee.graph
                 arguments = node.inputs[1:] if node.kind == "prim::CallFunction" else node.inputs
                 inner = {formal: mapping[actual] for formal, actual in zip(body.inputs, arguments, strict=True)}
-                self.copy(body, nodes, inner, Call(callee, node.span, call), depth + 1)
+                self.copy(body, nodes, inner, Call(callee, node, call), depth + 1)
                 mapping[node.outputs[0]] = inner[body.outputs[0]]
                 continue
             copy = copy_head(node, mapping)

@@ -13,6 +13,7 @@ from jitscope.formats.tensors.tensor import Storage, Tensor
 from jitscope.readers.checkpoint import read_value
 from jitscope.readers.exported import schema
 from jitscope.readers.exported.schema import Json
+from jitscope.readers.exported.symbols import Symbols
 
 OLD_PROGRAM = "serialized_exported_program.json"
 """Until PyTorch 2.7 the archive is flat, and holds one program."""
@@ -59,7 +60,7 @@ class State:
         if name not in self._storages:
             blob = self._folder.blob(name)
             # A fake or meta tensor is written as an empty record.
-            data = blob if blob.size or 0 in schema.tensor_spec(meta).shape else None
+            data = blob if blob.size or 0 in (schema.tensor_of(meta, Symbols({})).shape or ()) else None
             device = schema.device_name(meta["device"])
             self._storages[name] = Storage(name, data, dtype, device, is_big_endian=self._is_big_endian)
         shape, strides = _whole_sizes(meta["sizes"]), _whole_sizes(meta["strides"])
@@ -82,4 +83,4 @@ def _dtype(meta: Json) -> dtypes.DType:
 
 
 def _whole_sizes(sizes: list[Json]) -> list[int]:
-    return [expect(schema.size(size), int) for size in sizes]
+    return [expect(schema.size(size, Symbols({})), int) for size in sizes]

@@ -8,17 +8,19 @@ from functools import cache
 from jitscope import limits
 from jitscope.diagnostics import Error
 from jitscope.formats.bytes.json_text import parse_json
-from jitscope.formats.guard import expect
+from jitscope.formats.guard import MalformedError, expect
 from jitscope.ir import types as t
-from jitscope.ir.graph import Block, Node, Value
+from jitscope.ir.function import Function
+from jitscope.ir.graph import Block, Graph, Node, Value
 from jitscope.ir.schema import NO_DEFAULT, Schema
 from jitscope.ir.subtyping import is_subtype, join
 from jitscope.operators.table import old_overloads, overloads
 from jitscope.readers.exported import schema
-from jitscope.readers.exported.function import Recorded
+from jitscope.readers.exported.calls import find_inputs_and_outputs
 from jitscope.readers.exported.metadata import module_stack, span_of
-from jitscope.readers.exported.operands import Scope, declared_type, is_list, items, literal, variable_name
+from jitscope.readers.exported.operands import Program, Scope, declared_type, is_list, items, literal, variable_name
 from jitscope.readers.exported.schema import Json, union
+from jitscope.readers.exported.symbols import Symbols
 
 _STATE_ROLES = ("parameter", "buffer", "tensor_constant", "custom_obj")
 _NO_TRIP_LIMIT = 2**63 - 1
@@ -44,25 +46,28 @@ Arguments = list[tuple[str, str, Json]]
 
 
 class GraphBuilder:
-    def __init__(self, module: Json, root: t.ClassType, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, function: Function, module: Json, ranges: Json, root: t.ClassType, warn: Callable[[str], None]
+    ) -> None:
         self._module = module
         self._root = root
         self._warn = cache(warn)
         self._stack_of = cache(lambda text: tuple([call for call in module_stack(text) if call.path]))
         self._span_of = cache(span_of)
-        self._recorded = Recorded()
+        self._program = Program(function, Symbols(ranges))
         stacks = {(node.get("metadata") or {}).get("nn_module_stack", "") for node in module["graph"]["nodes"]}
         self._has_root_stacks = any([not call.path for stack in stacks for call in module_stack(stack)])
         """The first releases record no stack for a node of the root itself."""
 
-    def build(self) -> Recorded:
-        scope = Scope(self._recorded, self._module["graph"], self._recorded.graph)
+    def build(self) -> Graph:
+        scope = Scope(self._program, self._module["graph"], self._program.graph)
         scope.block.add_input(self._root, "self")
         self._inputs(scope)
         self._nodes(scope)
         scope.span, scope.modules = None, ()
         scope.block.outputs = [self._result(scope)]
-        return self._recorded
+        find_inputs_and_outputs(self._program.graph)
+        return self._program.graph
 
     def _inputs(self, scope: Scope) -> None:
         for argument, (role, path) in zip(scope.graph["inputs"], schema.input_specs(self._module), strict=True):
@@ -75,10 +80,10 @@ class GraphBuilder:
             else:
                 label = name or path or f"arg{len(scope.block.inputs) - 1}"
                 value = scope.block.add_input(declared_type(kind, content), label)
-                if name is not None:
+                if name is None:
+                    value.known = literal(kind, content)
+                else:
                     scope.define(name, value)
-                example = self._recorded.specs.get(value) if name is not None else literal(kind, content)
-                self._recorded.examples.append(example)
 
     def _result(self, scope: Scope) -> Value:
         """Writes back the state that the program updates, and packs what it returns."""
@@ -154,29 +159,29 @@ class GraphBuilder:
         operands = [value for group in groups for value in group]
         if kind == "higher_order::cond" and len(graphs) == 2:
             condition = _as_bool(scope, operands[0])
-            node = Node("prim::If", [condition], scope.span)
+            node = scope.emit("prim::If", [condition])
             node.blocks = [Block(), Block()]
             for block, graph in zip(node.blocks, graphs, strict=True):
                 block.outputs = self._subgraph(scope, graph, block, operands[1:])
         elif kind == "higher_order::while_loop" and len(graphs) == 2:
             node = self._while_loop(scope, graphs, groups[0], operands[len(groups[0]) :])
         else:
-            node = Node(kind, operands, scope.span)
+            node = scope.emit(kind, operands)
             node.blocks = [Block() for _ in graphs]
             for block, graph in zip(node.blocks, graphs, strict=True):
                 for how, content in [union(argument) for argument in graph["inputs"]]:
                     block.add_input(declared_type(how, content), variable_name(how, content) or "")
                 block.outputs = self._subgraph(scope, graph, block, block.inputs)
-        return scope.add(node)
+        return node
 
     def _while_loop(self, scope: Scope, graphs: list[Json], carried: list[Value], others: list[Value]) -> Node:
         """`loop: test; if it holds, the body`. Testing before the loop as well would repeat the test's nodes."""
-        loop = Node("prim::Loop", [scope.constant(_NO_TRIP_LIMIT), scope.constant(True), *carried], scope.span)
+        loop = scope.emit("prim::Loop", [scope.constant(_NO_TRIP_LIMIT), scope.constant(True), *carried])
         body = Block()
         loop.blocks = [body]
         body.add_input(t.INT)
         current = [body.add_input(value.type, value.name) for value in carried]
-        inside = Scope(self._recorded, scope.graph, body, scope)
+        inside = Scope(self._program, scope.graph, body, scope)
         (test,) = self._subgraph(scope, graphs[0], body, current + others)
         holds = _as_bool(inside, test)
         branch = inside.emit("prim::If", [holds])
@@ -189,7 +194,7 @@ class GraphBuilder:
         return loop
 
     def _subgraph(self, outer: Scope, graph: Json, block: Block, inputs: list[Value]) -> list[Value]:
-        scope = Scope(self._recorded, graph, block, outer)
+        scope = Scope(self._program, graph, block, outer)
         if scope.depth > limits.SUBGRAPH_DEPTH:
             raise Error(f"subgraphs are nested deeper than the limit of {limits.SUBGRAPH_DEPTH}")
         for argument, value in zip(graph["inputs"], inputs, strict=True):
@@ -235,7 +240,7 @@ def _define_outputs(scope: Scope, node: Node, outputs: list[tuple[str, Json]]) -
     if node.kind in ("prim::If", "prim::Loop"):
         count = len(node.blocks[0].outputs) - (node.kind == "prim::Loop")
         if len(outputs) != count or len(node.blocks[-1].outputs) != len(node.blocks[0].outputs):
-            raise ValueError("a subgraph returns another number of values than its node")
+            raise MalformedError("a subgraph returns another number of values than its node")
     for index, (kind, content) in enumerate(outputs):
         type_ = declared_type(kind, content)
         if kind == "as_none" and index < len(returns) and not returns[index].type.is_generic:

@@ -11,14 +11,14 @@ from jitscope.diagnostics import Error, Frame, Origin, Source, Span
 _FRAME = r'File "([^"\n]*)", line (\d{1,9}), in ([^\n]*)(?:\n +(?!File ")([^\n]*))?'
 
 
-class ModuleCall(NamedTuple):
+class StackEntry(NamedTuple):
     key: str
     """Tells apart two calls of one module."""
     path: str
     class_name: str
 
 
-def module_stack(recorded: str) -> tuple[ModuleCall, ...]:
+def module_stack(recorded: str) -> tuple[StackEntry, ...]:
     """Outermost first. The root's path is empty."""
     calls = []
     for entry in recorded.split(";"):
@@ -27,7 +27,7 @@ def module_stack(recorded: str) -> tuple[ModuleCall, ...]:
         # Commas within a key, as in `getattr(L['self'], '0')`, are followed by a space.
         parts = re.split(r",(?! )", entry)
         if len(parts) >= 3 and not entry.startswith("_empty_nn_module_stack"):
-            calls.append(ModuleCall(parts[0], _plain_path(",".join(parts[1:-1])), parts[-1]))
+            calls.append(StackEntry(parts[0], _plain_path(",".join(parts[1:-1])), parts[-1]))
     if len(calls) > limits.MODULE_DEPTH:
         raise Error(f"modules are nested deeper than the limit of {limits.MODULE_DEPTH}")
     return tuple(calls)

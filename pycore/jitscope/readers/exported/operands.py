@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from jitscope import limits
 from jitscope.diagnostics import Error, Span
-from jitscope.formats.guard import expect
+from jitscope.formats.guard import MalformedError, expect
 from jitscope.ir import types as t
-from jitscope.ir.graph import Block, Node, Value, constant
+from jitscope.ir.abstract import UNKNOWN
+from jitscope.ir.function import Function
+from jitscope.ir.graph import Block, Graph, Node, Value, constant
 from jitscope.ir.subtyping import join
 from jitscope.ir.types import Type
 from jitscope.ir.values import Device, type_of
 from jitscope.readers.exported import schema
-from jitscope.readers.exported.function import Recorded
-from jitscope.readers.exported.metadata import ModuleCall
+from jitscope.readers.exported.calls import CallStack
+from jitscope.readers.exported.metadata import StackEntry
 from jitscope.readers.exported.schema import Json, union
+from jitscope.readers.exported.symbols import Symbols
 
 _NAMED = {"as_tensor": t.TENSOR, "as_custom_obj": t.ANY, "as_token": t.ANY}
 _SYMBOLIC = {"as_sym_int": t.INT, "as_sym_float": t.FLOAT, "as_sym_bool": t.BOOL}
@@ -35,25 +38,36 @@ _LISTS = {
 _PLAIN_LISTS = tuple(_LISTS)[:6]
 
 
+class Program:
+    """What all the scopes of one program share."""
+
+    def __init__(self, function: Function, symbols: Symbols) -> None:
+        self.graph = Graph()
+        self.symbols = symbols
+        self.calls = CallStack(function)
+        self.node_count = 0
+
+
 class Scope:
     """One graph or subgraph of the file: the block that it becomes, and what its names stand for."""
 
-    def __init__(self, recorded: Recorded, graph: Json, block: Block, outer: Scope | None = None) -> None:
-        self.recorded = recorded
+    def __init__(self, program: Program, graph: Json, block: Block, outer: Scope | None = None) -> None:
+        self.program = program
         self.graph = graph
         self.block = block
         self.depth: int = 0 if outer is None else outer.depth + 1
         self.span: Span | None = None if outer is None else outer.span
-        self.modules: tuple[ModuleCall, ...] = () if outer is None else outer.modules
+        self.modules: tuple[StackEntry, ...] = () if outer is None else outer.modules
         self.names: dict[str, Value] = {}
         self.state: dict[str, str] = {}
         """The dotted name of each input that is state. It is read where it is used, as TorchScript does."""
 
     def add(self, node: Node) -> Node:
-        if len(self.recorded.modules) >= limits.EXPORTED_NODES:
+        self.program.node_count += 1
+        if self.program.node_count > limits.EXPORTED_NODES:
             raise Error(f"the program has more than the limit of {limits.EXPORTED_NODES:,} nodes")
         self.block.nodes.append(node)
-        self.recorded.modules[node] = self.modules
+        self.program.calls.enter(node, self.modules)
         return node
 
     def emit(self, kind: str, inputs: list[Value]) -> Node:
@@ -63,7 +77,7 @@ class Scope:
         return self.add(constant(value, type_ or type_of(value), self.span)).outputs[0]
 
     def attribute(self, path: list[str]) -> Value:
-        value = self.recorded.graph.inputs[0]
+        value = self.program.graph.inputs[0]
         for name in path:
             type_ = expect(value.type, t.ClassType).members.attributes[name]
             node = self.emit("prim::GetAttr", [value])
@@ -77,7 +91,7 @@ class Scope:
             self._record(value, name)
             return value
         if name not in self.names:
-            raise ValueError(f"{name[:100]} is used before it is defined")
+            raise MalformedError(f"{name[:100]} is used before it is defined")
         return self.names[name]
 
     def define(self, name: str, value: Value) -> None:
@@ -85,10 +99,13 @@ class Scope:
         self._record(value, name)
 
     def _record(self, value: Value, name: str) -> None:
+        if value.known is not UNKNOWN:
+            return
         if value.type is t.TENSOR and (meta := self.graph["tensor_values"].get(name)):
-            self.recorded.specs.setdefault(value, schema.tensor_spec(meta))
+            value.known = schema.tensor_of(meta, self.program.symbols)
         elif value.type is t.INT and (size := self.graph["sym_int_values"].get(name)):
-            self.recorded.sizes.setdefault(value, schema.size(size))
+            known = schema.size(size, self.program.symbols)
+            value.known = UNKNOWN if known is None else known
 
     def operand(self, kind: str, content: Json, formal: Type | None = None) -> Value:
         if kind == "as_optional_tensor":

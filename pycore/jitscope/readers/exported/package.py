@@ -11,12 +11,14 @@ from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.guard import expect, reading
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir import types as t
+from jitscope.ir.function import Function
+from jitscope.ir.graph import Graph
 from jitscope.ir.values import Instance
 from jitscope.model.model import Model
 from jitscope.readers.audit.risks import imports_warning
 from jitscope.readers.exported import schema
 from jitscope.readers.exported.files import State, program_name, shape_only
-from jitscope.readers.exported.function import ExportedFunction, Recorded
+from jitscope.readers.exported.function import ExportedFunction
 from jitscope.readers.exported.graphs import GraphBuilder
 from jitscope.readers.exported.metadata import module_stack
 from jitscope.readers.exported.schema import Json
@@ -50,6 +52,7 @@ class ExportedModel(Model):
             self.warnings.append(f"schema {major} is newer than jitscope knows: it is read as schema {_NEWEST_SCHEMA}")
         self._record = record
         self._module = program["graph_module"]
+        self._ranges = program.get("range_constraints") or {}
         self._tree = _ModuleTree(self._module)
         self.root = self._tree.root
         state = State(folder, model)
@@ -68,11 +71,13 @@ class ExportedModel(Model):
         return {name: value for name, value in self._weights.items() if isinstance(value, Tensor)}
 
     def example_inputs(self, method: str) -> list[object] | None:
-        return list(self._function.recorded.examples) if method == "forward" else None
+        return [value.known for value in self._function.graph.inputs[1:]] if method == "forward" else None
 
-    def _build(self) -> Recorded:
+    def _build(self, function: Function) -> Graph:
         with reading(self._record):
-            return GraphBuilder(self._module, self._tree.root.type, self.warnings.append).build()
+            return GraphBuilder(
+                function, self._module, self._ranges, self._tree.root.type, self.warnings.append
+            ).build()
 
     def _restore_names(self) -> None:
         """PyTorch 2.1 files a weight under the key of its module's call, such as `L__self___body_0.weight`."""

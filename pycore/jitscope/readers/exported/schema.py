@@ -6,27 +6,13 @@ from typing import Any
 
 from jitscope import dtypes
 from jitscope.formats.guard import expect
-from jitscope.ir.values import TensorSpec
-from jitscope.readers.exported.symbols import expression_text
+from jitscope.ir.abstract import AbstractTensor, Size
+from jitscope.readers.exported.symbols import Symbols
 
 Json = Any
 
-_DTYPES = {
-    **{number + 1: dtype.name for number, dtype in enumerate(dtypes.BY_NUMBER[:12])},
-    13: "bfloat16",
-    28: "uint16",
-    29: "float8_e4m3fn",
-    30: "float8_e5m2",
-    31: "float8_e4m3fnuz",
-    32: "float8_e5m2fnuz",
-    33: "float8_e8m0fnu",
-    34: "uint32",
-    35: "uint64",
-}
-_DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(dtypes.BY_NUMBER)}
-
 OPERATOR_ENUMS = {
-    "as_scalar_type": {number: _DTYPE_NUMBERS[name] for number, name in _DTYPES.items()},
+    "as_scalar_type": {number: dtype.number for number, dtype in dtypes.BY_PT2.items()},
     "as_layout": {7: 0, 1: 1, 2: 2, 6: 3, 3: 4, 4: 5, 5: 6},
     "as_memory_format": {1: 0, 4: 1, 2: 2, 3: 3},
 }
@@ -48,17 +34,17 @@ def union(value: Json) -> tuple[str, Json]:
 
 
 def dtype_name(number: int) -> str:
-    return _DTYPES.get(number) or f"dtype{expect(number, int)}"
+    return dtypes.BY_PT2[number].name if number in dtypes.BY_PT2 else f"dtype{expect(number, int)}"
 
 
-def size(value: Json) -> int | str:
+def size(value: Json, symbols: Symbols) -> Size:
     kind, content = union(value)
-    return expression_text(expect(content["expr_str"], str)) if kind == "as_expr" else expect(content, int)
+    return symbols.size(expect(content["expr_str"], str)) if kind == "as_expr" else expect(content, int)
 
 
-def tensor_spec(meta: Json) -> TensorSpec:
+def tensor_of(meta: Json, symbols: Symbols) -> AbstractTensor:
     meta = meta.get("meta", meta)
-    return TensorSpec(dtype_name(meta["dtype"]), tuple([size(item) for item in meta["sizes"]]))
+    return AbstractTensor(dtype_name(meta["dtype"]), tuple([size(item, symbols) for item in meta["sizes"]]))
 
 
 def device_name(device: Json) -> str:

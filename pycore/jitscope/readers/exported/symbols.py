@@ -1,9 +1,13 @@
-"""Turns a symbolic size as SymPy records it, `Mul(Integer(2), Symbol('s0', integer=True))`, into `2*s0`."""
+"""Turns a symbolic size as SymPy records it, `Mul(Integer(2), Symbol('s0', integer=True))`, into a formula."""
 
 from __future__ import annotations
 
 import re
 from functools import lru_cache
+from typing import Any
+
+from jitscope.diagnostics import Error
+from jitscope.sizes import Formula, Integer, parse, symbol
 
 _TOKEN = re.compile(
     r"(?P<call>\w+)\(|(?P<skip>\w+=\w+|[, ])|'(?P<text>[\w.+-]*)'|(?P<word>-?[\w.]+)|(?P<end>\))|.", re.S
@@ -29,6 +33,36 @@ _FUNCTIONS |= {"FloorToInt": "floor", "CeilToInt": "ceil", "ceiling": "ceil"}
 
 _Term = tuple[str, int]
 """Text, and how loosely it binds."""
+
+
+class Symbols:
+    """The symbols of one program, with the ranges that it records for them."""
+
+    def __init__(self, ranges: dict[str, Any]) -> None:
+        self._ranges = ranges
+        self._symbols: dict[str, Formula] = {}
+        self._sizes: dict[str, Integer | None] = {}
+
+    def size(self, recorded: str) -> Integer | None:
+        """None for an expression that is not arithmetic on whole numbers."""
+        if recorded not in self._sizes:
+            text = str(expression_text(recorded))
+            try:
+                symbols = {name: self._symbol(name) for name in re.findall(r"\b[A-Za-z_]\w*\b(?!\()", text)}
+                self._sizes[recorded] = parse(text, symbols)
+            except Error:
+                self._sizes[recorded] = None
+        return self._sizes[recorded]
+
+    def _symbol(self, name: str) -> Formula:
+        if name not in self._symbols:
+            bounds = self._ranges.get(name) or {}
+            lower, upper = [bound if type(bound) is int else None for bound in map(bounds.get, ("min_val", "max_val"))]
+            # Export assumes that a size is at least 2, and then lets the program run on less.
+            is_backed = not name.startswith("u")
+            lower = 1 if is_backed and (lower is None or lower <= 2) else lower
+            self._symbols[name] = symbol(name, lower, upper, depends_on_data=not is_backed)
+        return self._symbols[name]
 
 
 @lru_cache(maxsize=1024)

@@ -1,15 +1,16 @@
-"""The rows on a box of the simplified graph: its weights, and the constants that are worth a glance."""
+"""The rows on a box: its weights, and the constants that are worth a glance."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from jitscope.analysis.operands import Constant, Expression, Operand, Pack, Updated, Weight, Wire, leaves
+from jitscope.formats.tensors.tensor import Tensor
 from jitscope.view.graph.boxes import Row
 from jitscope.view.graph.captions import TIMES, dtype_name, relative, tensor_text
+from jitscope.view.graph.terms import Constant, Expression, Pack, Signal, Term, Updated, Uses, Weight
 
 if TYPE_CHECKING:
-    from jitscope.analysis.graph import Operator
+    from jitscope.ir.graph import Node
 
 # These say nothing of what is computed. The inspector lists every argument.
 _INCIDENTAL: Final = frozenset(
@@ -33,16 +34,17 @@ _NEUTRAL: Final[dict[str, object]] = {
 }
 _WINDOWS: Final = frozenset(["kernel_size", "stride", "padding", "dilation", "output_size", "output_padding"])
 _SHORT_NAMES: Final = {"kernel_size": "kernel", "self": "", "other": ""}
+_SETTINGS: Final = ("name", "chunks", "dim")
+"""Attributes of nodes that act as arguments."""
 _TO_THE_END: Final = 1 << 62
 
 
-def operator_rows(step: Operator) -> list[Row]:
-    schema = step.node.schema if step.node is not None else None
-    declared = schema.arguments if schema is not None else []
+def operator_rows(node: Node, operands: list[Term]) -> list[Row]:
+    declared = node.schema.arguments if node.schema is not None else []
     weights: list[Row] = []
     constants: list[Row] = []
-    for index, operand in enumerate(step.operands):
-        if isinstance(operand, Wire):
+    for index, operand in enumerate(operands):
+        if isinstance(operand, Signal):
             continue
         name, default = (declared[index].name, declared[index].default) if index < len(declared) else ("", None)
         if isinstance(operand, Constant):
@@ -51,20 +53,37 @@ def operator_rows(step: Operator) -> list[Row]:
                 label = name if index == 0 and name == "self" else _SHORT_NAMES.get(name, name)
                 constants.append(Row(label, _constant_text(name, operand), None, operand.value))
         elif name not in _INCIDENTAL:
-            for row in operand_rows(name, operand, step.path):
+            for row in operand_rows(name, operand, node.module):
                 (constants if row.tensor is None else weights).append(row)
-    return weights + constants
+    settings = [Row(name, str(Constant(node.attributes[name]))) for name in _SETTINGS if name in node.attributes]
+    return weights + constants + settings
 
 
-def operand_rows(name: str, operand: Operand, path: str) -> list[Row]:
+def exact_rows(names: list[str], operands: list[Term], path: str) -> list[Row]:
+    """Every operand that is no edge, with nothing left out."""
+    rows = []
+    for index, operand in enumerate(operands):
+        name = names[index] if index < len(names) else ""
+        if isinstance(operand, Constant):
+            rows.append(Row(name, str(operand), None, operand.value))
+        elif isinstance(operand, Weight) and isinstance(tensor := operand.value, Tensor):
+            shown = relative(operand.name, path) if operand.name else name or "constant"
+            rows.append(Row(shown, tensor_text(tensor.dtype, tensor.shape), operand.name, tensor))
+        elif isinstance(operand, Weight):
+            text = "self" if operand.name == path else f"self.{relative(operand.name, path)}"
+            rows.append(Row(name, "constant" if operand.role == "constant" else text, None, operand.value))
+    return sorted(rows, key=lambda row: row.tensor is None)
+
+
+def operand_rows(name: str, operand: Term, path: str) -> list[Row]:
     """Whatever of an operand its edges do not show."""
-    rows = [_weight_row(name, leaf, path) for leaf in leaves(operand) if isinstance(leaf, Weight)]
+    rows = [_weight_row(name, leaf, path) for leaf in Uses([operand]).weights]
     if _has_text(operand):
         rows.append(Row(_SHORT_NAMES.get(name, name), str(operand)))
     return rows
 
 
-def _has_text(operand: Operand) -> bool:
+def _has_text(operand: Term) -> bool:
     pending = [operand]
     while pending:
         item = pending.pop()
@@ -82,7 +101,7 @@ def _weight_row(argument: str, weight: Weight, path: str) -> Row:
     if weight.tensor is None:
         return Row(argument, relative(weight.name, path) or "self", None, weight.value)
     text = tensor_text(weight.tensor.dtype, weight.tensor.shape)
-    if weight.tensor.shape == () and weight.tensor.values and weight.tensor.values[0] is not None:
+    if weight.tensor.shape == () and weight.tensor.values and isinstance(weight.tensor.values[0], int | float):
         text = f"= {weight.tensor.values[0]:.6g}"
     return Row(name, text, weight.name, weight.value)
 

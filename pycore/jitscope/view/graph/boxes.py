@@ -3,29 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jitscope.diagnostics import shorten
 
 if TYPE_CHECKING:
-    from jitscope.analysis.graph import Step
     from jitscope.diagnostics import Span
     from jitscope.ir.function import Function
-    from jitscope.ir.graph import Node
+    from jitscope.ir.graph import Call, Node
+    from jitscope.view.graph.terms import Signal
+    from jitscope.view.graph.wiring import Wired
+    from jitscope.view.protocol import graph as protocol
 
 _MOST_ROWS: Final = 8
 _LONGEST_TEXT: Final = 400
 _LONGEST_LABEL: Final = 36
-
-
-class Signal:
-    """A value that travels along edges."""
-
-    __slots__ = ("label", "name")
-
-    def __init__(self, name: str = "", label: str = "") -> None:
-        self.name = name
-        self.label = label
 
 
 class Row(NamedTuple):
@@ -44,6 +36,7 @@ class Box:
     __slots__ = (
         "aliases",
         "badge",
+        "call",
         "callee",
         "category",
         "children",
@@ -61,28 +54,31 @@ class Box:
         "reads",
         "role",
         "rows",
-        "source",
         "span",
         "subtitle",
         "title",
         "touches",
         "unfold",
         "weights",
+        "wired",
     )
 
-    def __init__(self, role: str, title: str = "", *, key: str = "", kind: str = "", path: str = "") -> None:
+    def __init__(self, role: protocol.Role, title: str = "", *, key: str = "", kind: str = "", path: str = "") -> None:
         self.id = ""
         self.key = key or role
         """The last part of its id, before it is made unique."""
         self.role = role
         self.title = title
-        self.subtitle = self.badge = self.category = ""
+        self.subtitle = self.badge = ""
+        self.category: protocol.Category | None = None
         self.kind = kind
         self.path = path
         """The dotted path of the module that it is, or that it runs in."""
         self.rows: Sequence[Row] = ()
-        self.source: Step | Node | None = None
         self.node: Node | None = None
+        self.wired: Wired | None = None
+        self.call: Call | None = None
+        """In the simplified picture, the inlined call that a group holds."""
         self.span: Span | None = None
         self.callee: Function | None = None
         """In the exact picture, the function that a call opens to."""
@@ -109,6 +105,11 @@ class Box:
 
     def __repr__(self) -> str:
         return f"<Box {self.id or self.key}>"
+
+    @property
+    def is_in_code(self) -> bool:
+        """Whether it stands for something in the code, and is not just an input, an output or a fold."""
+        return self.node is not None or self.call is not None
 
     @property
     def parent_id(self) -> str:
@@ -144,7 +145,7 @@ class Box:
         return list(self.makes) if aliases is None else [aliases.get(signal) for signal in self.makes]
 
 
-def terminal(role: str, title: str, reads: Iterable[Signal] = (), makes: Iterable[Signal] = ()) -> Box:
+def terminal(role: protocol.Role, title: str, reads: Iterable[Signal] = (), makes: Iterable[Signal] = ()) -> Box:
     """An input or an output."""
     box = Box(role, title, key=f"{role}-{title}" if title != role else role)
     box.reads, box.makes, box.holds = list(reads), list(makes), 0
@@ -158,8 +159,8 @@ def error_box(title: str, message: str) -> Box:
     return box
 
 
-def group_json(group: Box) -> dict[str, Any]:
-    """A prepared group as `Group` of web/src/protocol/graph.ts."""
+def group_json(group: Box) -> protocol.Group:
+    """Of a group that has been prepared."""
     numbers: dict[Signal, int] = {}
 
     def number(signals: Iterable[Signal | None]) -> list[int]:
@@ -170,14 +171,11 @@ def group_json(group: Box) -> dict[str, Any]:
     outputs = number(group.results())
     if group.role != "if" and not group.key.startswith("branches"):
         _add_order(group.children or [], boxes)
-    values = [
-        _without_blanks({"name": shorten(signal.name, _LONGEST_LABEL), "label": shorten(signal.label, _LONGEST_LABEL)})
-        for signal in numbers
-    ]
+    values = [_value_json(signal) for signal in numbers]
     return {"id": group.id, "boxes": boxes, "values": values, "inputs": inputs, "outputs": outputs}
 
 
-def _add_order(children: list[Box], boxes: list[dict[str, Any]]) -> None:
+def _add_order(children: list[Box], boxes: list[protocol.Box]) -> None:
     """A box comes after the last write of the state that it touches, and a write after the reads since then."""
     last_write: dict[str, int] = {}
     reads: dict[str, list[int]] = {}
@@ -194,32 +192,41 @@ def _add_order(children: list[Box], boxes: list[dict[str, Any]]) -> None:
             boxes[index]["after"] = sorted(earlier)
 
 
-def _box_json(box: Box, inputs: list[int], outputs: list[int]) -> dict[str, Any]:
-    rows = [_row_json(row) for row in box.rows[:_MOST_ROWS]]
-    if len(box.rows) > _MOST_ROWS:
-        rows[-1] = {"name": "", "text": f"and {len(box.rows) - _MOST_ROWS + 1} more"}
-    optional = {
-        "subtitle": shorten(box.subtitle, _LONGEST_TEXT),
-        "kind": box.kind,
-        "category": box.category,
-        "badge": box.badge,
-        "rows": rows,
-        "parameters": box.parameters,
-        "flops": box.flops,
-    }
-    data: dict[str, Any] = {"id": box.id, "role": box.role, "title": shorten(box.title, _LONGEST_TEXT)}
-    data.update(_without_blanks(optional), inputs=inputs, outputs=outputs)
+def _box_json(box: Box, inputs: list[int], outputs: list[int]) -> protocol.Box:
+    title = shorten(box.title, _LONGEST_TEXT)
+    data: protocol.Box = {"id": box.id, "role": box.role, "title": title, "inputs": inputs, "outputs": outputs}
+    if box.subtitle:
+        data["subtitle"] = shorten(box.subtitle, _LONGEST_TEXT)
+    if box.kind:
+        data["kind"] = box.kind
+    if box.category:
+        data["category"] = box.category
+    if box.badge:
+        data["badge"] = box.badge
+    if box.rows:
+        data["rows"] = [_row_json(row) for row in box.rows[:_MOST_ROWS]]
+        if len(box.rows) > _MOST_ROWS:
+            data["rows"][-1] = {"name": "", "text": f"and {len(box.rows) - _MOST_ROWS + 1} more"}
+    if box.parameters:
+        data["parameters"] = box.parameters
+    if box.flops:
+        data["flops"] = box.flops
     if box.children is not None:
         data["holds"] = box.holds
     return data
 
 
-def _row_json(row: Row) -> dict[str, str]:
-    data = {"name": shorten(row.name, _LONGEST_TEXT), "text": shorten(row.text, _LONGEST_TEXT)}
+def _row_json(row: Row) -> protocol.Row:
+    data: protocol.Row = {"name": shorten(row.name, _LONGEST_TEXT), "text": shorten(row.text, _LONGEST_TEXT)}
     if row.tensor is not None:
         data["tensor"] = row.tensor
     return data
 
 
-def _without_blanks(data: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in data.items() if value}
+def _value_json(signal: Signal) -> protocol.Value:
+    data: protocol.Value = {}
+    if signal.name:
+        data["name"] = shorten(signal.name, _LONGEST_LABEL)
+    if signal.label:
+        data["label"] = shorten(signal.label, _LONGEST_LABEL)
+    return data

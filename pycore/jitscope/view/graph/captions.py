@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Final
 from jitscope.dtypes import BY_NUMBER
 
 if TYPE_CHECKING:
+    from jitscope.ir.abstract import Size
     from jitscope.view.graph.boxes import Box
+    from jitscope.view.protocol.graph import Category
 
 TIMES: Final = "\N{MULTIPLICATION SIGN}"
 
 # The first pattern that matches the whole of an operator's name, less its outer underscores, decides.
-_CATEGORIES: Final = {
+_CATEGORIES: Final[dict[Category, str]] = {
     "attention": r".*attention.*|transformer_.*",
     "layer": r""".*conv(?!ert).* | .*linear(_.*)? | .*embedding.* | .*(lstm|gru|rnn).* | matmul | [bs]?mm
         | (add|badd|addb)[bm]m | einsum""",
@@ -41,7 +43,7 @@ _PLAIN_SPACES: Final = ("aten", "prim")
 
 
 @lru_cache(maxsize=4096)
-def category_of(kind: str) -> str:
+def category_of(kind: str) -> Category:
     space, _, name = kind.partition("::")
     for category, pattern in _CATEGORIES.items():
         if re.fullmatch(pattern, name.strip("_")[:80], re.VERBOSE):
@@ -59,7 +61,7 @@ def name_operator(box: Box, *, is_unknown: bool) -> None:
         box.badge = "unknown"
 
 
-def tensor_text(dtype: str | None, shape: Sequence[int | str | None] | None) -> str:
+def tensor_text(dtype: str | None, shape: Sequence[Size] | None) -> str:
     """The sizes, after the dtype unless that is the usual float32."""
     if shape is None:
         return "" if dtype in (None, "float32") else str(dtype)

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import accumulate, groupby
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
-from jitscope.view.graph.boxes import Box, Signal
+from jitscope.view.graph.boxes import Box
 from jitscope.view.graph.captions import TIMES, module_title
+
+if TYPE_CHECKING:
+    from jitscope.view.graph.terms import Signal
+    from jitscope.view.protocol.graph import Role
 
 _SHORTEST_RUN: Final = 3
 _SHORTEST_PREAMBLE: Final = 8
@@ -66,7 +70,7 @@ def _repeat(run: list[Box], within: str) -> Box:
     return _span_of(run, "repeat", within, f"{TIMES} {len(run)}").enclose(children)
 
 
-def _span_of(run: list[Box], role: str, within: str, badge: str) -> Box:
+def _span_of(run: list[Box], role: Role, within: str, badge: str) -> Box:
     first, last = module_title(run[0].path, within), module_title(run[-1].path, within)
     stem = first.rpartition(".")[0]
     title = first if first == last else f"{first} … {last.removeprefix(f'{stem}.')}"

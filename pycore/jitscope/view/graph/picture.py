@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Final
 
 from jitscope.diagnostics import Error
 from jitscope.view.graph.boxes import Box, error_box, group_json
-from jitscope.view.graph.exact import exact_boxes
+from jitscope.view.graph.builder import exact_boxes, simplified_boxes
 from jitscope.view.graph.folding import cut
 from jitscope.view.graph.opening import first_screen
-from jitscope.view.graph.simplified import simplified_boxes
 
 if TYPE_CHECKING:
-    from jitscope.analysis.graph import SimplifiedGraph
     from jitscope.ir.function import Function
     from jitscope.model.modules import ModuleInfo
+    from jitscope.partial_eval.evaluation import Evaluation
+    from jitscope.view.graph.terms import Term
+    from jitscope.view.protocol.graph import GraphDocument, Group
 
 GRAPH_VERSION: Final = 1
 MOST_BOXES: Final = 200_000
@@ -29,16 +30,18 @@ _RESERVED: Final = str.maketrans(dict.fromkeys("/~#", "_"))
 
 
 class Picture:
-    def __init__(self, root: Box, title: str) -> None:
+    def __init__(self, root: Box, title: str, result: Term | None = None) -> None:
         root.makes = ()  # Its results are boxes of their own.
         self.title = title
+        self.result = result
         self._root = root
         self._boxes: dict[str, Box] = {"": root}
         self._unprepared = self.walk()
 
     @classmethod
-    def simplified(cls, graph: SimplifiedGraph, title: str) -> Picture:
-        return cls(simplified_boxes(graph), title)
+    def simplified(cls, evaluation: Evaluation, title: str) -> Picture:
+        root, result = simplified_boxes(evaluation)
+        return cls(root, title, result)
 
     @classmethod
     def exact(cls, function: Function, module: ModuleInfo | None, title: str) -> Picture:
@@ -52,8 +55,8 @@ class Picture:
     def failed(cls, title: str, error: Error) -> Picture:
         return cls(Box("call").enclose([error_box(f"{title} does not compile", str(error))]), title)
 
-    def document(self, *, whole: bool = False) -> dict[str, Any]:
-        """`GraphDocument` of web/src/protocol/graph.ts: the groups of the first screen, or all of them."""
+    def document(self, *, whole: bool = False) -> GraphDocument:
+        """The groups of the first screen, or all of them."""
         opened = first_screen(self._root, self.children)
         groups = [box for box in self.walk() if box.children is not None] if whole else opened
         return {
@@ -63,7 +66,7 @@ class Picture:
             "open": [group.id for group in opened],
         }
 
-    def groups(self, ids: Iterable[str]) -> list[dict[str, Any]]:
+    def groups(self, ids: Iterable[str]) -> list[Group]:
         """Ids that name no group are left out: a link may be older than the file."""
         found = [self.find(id_) for id_ in ids]
         return [self._json(box) for box in found if box is not None and box.children is not None]
@@ -91,7 +94,7 @@ class Picture:
         """Does a short step of the work that a search would otherwise wait for. False once no more is worth doing."""
         return len(list(islice(self._unprepared, _BOXES_IN_A_STEP))) > 0 and len(self._boxes) < _MOST_PREPARED
 
-    def _json(self, group: Box) -> dict[str, Any]:
+    def _json(self, group: Box) -> Group:
         self.children(group)
         return group_json(group)
 

@@ -6,19 +6,24 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from jitscope.analysis.graph import Call, If, Loop, Operator, State, Step
-from jitscope.analysis.operands import Constant, Operand, Weight, Wire, leaves
 from jitscope.diagnostics import Error, shorten
 from jitscope.formats.tensors.tensor import Tensor
+from jitscope.ir.describe import describe
 from jitscope.ir.graph import Node, Value, constant_value, is_constant
 from jitscope.ir.values import EnumValue
-from jitscope.model.modules import ModuleInfo, TensorInfo
+from jitscope.model.modules import dotted
 from jitscope.view.graph.captions import dtype_name, variable_name
+from jitscope.view.graph.control import header
+from jitscope.view.graph.terms import Constant, Signal, Term, term_text
 from jitscope.view.inspector.statistics import size_text
-from jitscope.view.session.drawing import Json, View, operand_text
 
 if TYPE_CHECKING:
+    from jitscope.ir.graph import Call
+    from jitscope.model.modules import ModuleInfo, TensorInfo
     from jitscope.view.graph.boxes import Box
+    from jitscope.view.graph.wiring import Wired
+    from jitscope.view.protocol.session import Argument, Details, Fact, TensorRow
+    from jitscope.view.session.drawing import View
 
 _FEW_TENSORS: Final = 24
 """A module lists the weights of its submodules too, if that makes no more than this."""
@@ -37,32 +42,34 @@ class Held(NamedTuple):
     is_state: bool
 
 
-def of_box(view: View, box: Box) -> Json:
-    source = box.source
+def of_box(view: View, box: Box) -> Details:
     details = _blank(box.title, box.subtitle or _ROLES.get(box.role, box.role if box.role != "operator" else ""))
     facts = details["facts"]
     module = view.modules.get(box.path)
     if module is not None and box.role not in ("input", "output"):
         details["module"] = box.path
     if box.kind:
-        facts.append(["Operator", box.kind])
+        facts.append(("Operator", box.kind))
     if module is not None and box.role == "module":
         _describe_module(view, module, details, box.flops)
     else:
         if module is not None and module.path and box.role == "operator":
-            facts.append(["Class", module.class_name])
+            facts.append(("Class", module.class_name))
         facts += _counts(box.parameters, box.flops)
         details["tensors"] = [
             _tensor_row(held, ["box", view.key, box.id, position])
             for position, held in enumerate(tensors_of(view, box))
         ]
     if box.children is not None and box.holds:
-        facts.append(["Operators inside", f"{box.holds:,}"])
+        facts.append(("Operators inside", f"{box.holds:,}"))
 
-    if isinstance(source, Step) and box.role != "error":
-        _describe_step(view, source, details)
-    elif isinstance(source, Node):
-        _describe_node(source, box, details)
+    if box.call is not None:
+        _describe_call(box.call, details)
+    elif box.node is not None and box.wired is not None:
+        if box.node.template is None:
+            _describe_node(box.node, box, details)
+        else:
+            _describe_residual(view, box, box.node, box.wired, details)
     elif box.role == "error":
         details["message"] = "\n".join([row.text for row in box.rows])
     else:
@@ -77,18 +84,18 @@ def of_box(view: View, box: Box) -> Json:
     return details
 
 
-def of_module(view: View, path: str) -> Json:
+def of_module(view: View, path: str) -> Details:
     module = view.modules.get(path)
     if module is None:
         raise Error(f"there is no module named {path}")
     details = _blank(module.name or module.class_name, module.class_name if module.name else "")
     details["module"] = path
-    _describe_module(view, module, details, view.graph.flops_by_module.get(path) if view.graph else None)
+    _describe_module(view, module, details, view.flops.by_module.get(path) if view.flops else None)
     box = _first_box_in(view, path) if path else None
     if box is not None:
         details["box"] = {"id": box.id, "isOwn": box.path == path}
     elif path:
-        details["facts"].append(["In the picture", "no"])
+        details["facts"].append(("In the picture", "no"))
     return details
 
 
@@ -97,9 +104,9 @@ def tensors_of(view: View, box: Box) -> list[Held]:
     found: list[tuple[str, object, str]] = [
         (row.tensor, row.value, row.name) for row in box.rows if row.tensor is not None
     ]
-    if isinstance(box.source, Operator):
+    if box.role == "operator" and box.wired is not None and box.node is not None and box.node.template is not None:
         # Rows leave out incidental arguments, and packed weights that could not be read.
-        weights = [leaf for operand in box.source.operands for leaf in leaves(operand) if isinstance(leaf, Weight)]
+        weights = box.wired.uses.weights
         shown = {id(value) for _, value, _ in found}
         found += [(weight.name, weight.value, "constant") for weight in weights if id(weight.value) not in shown]
     held: dict[object, Held] = {}
@@ -125,12 +132,12 @@ def _held(info: TensorInfo) -> Held:
     return Held(info.name, info.dtype, info.shape, info.value, is_state=True)
 
 
-def _tensor_row(held: Held, place: Sequence[object] = ()) -> Json:
+def _tensor_row(held: Held, place: Sequence[object] = ()) -> TensorRow:
     key = json.dumps(["state", held.name] if held.is_state else place)
-    return {"key": key, "name": held.name, "dtype": held.dtype, "shape": held.shape}
+    return {"key": key, "name": held.name, "dtype": held.dtype, "shape": list(held.shape)}
 
 
-def _blank(title: str, subtitle: str) -> Json:
+def _blank(title: str, subtitle: str) -> Details:
     return {
         "title": title,
         "subtitle": subtitle,
@@ -142,21 +149,21 @@ def _blank(title: str, subtitle: str) -> Json:
     }
 
 
-def _counts(parameters: int, flops: int | None) -> list[list[str]]:
-    return [[label, f"{count:,}"] for label, count in [("Parameters", parameters), ("FLOPs", flops)] if count]
+def _counts(parameters: int, flops: int | None) -> list[Fact]:
+    return [(label, f"{count:,}") for label, count in [("Parameters", parameters), ("FLOPs", flops)] if count]
 
 
-def _describe_module(view: View, module: ModuleInfo, details: Json, flops: int | None) -> None:
+def _describe_module(view: View, module: ModuleInfo, details: Details, flops: int | None) -> None:
     facts = details["facts"]
-    facts.append(["Class", module.qualified_class])
+    facts.append(("Class", module.qualified_class))
     if module.same_as is not None:
-        facts.append(["Same module as", module.same_as or "the root"])
+        facts.append(("Same module as", module.same_as or "the root"))
     facts += _counts(module.parameters, flops)
-    if flops and view.graph is not None and module.path in view.graph.incomplete_modules:
-        facts[-1][1] = f"at least {flops:,}"
+    if flops and view.flops is not None and module.path in view.flops.incomplete:
+        facts[-1] = ("FLOPs", f"at least {flops:,}")
     for label, size in [("Size of parameters", module.parameter_bytes), ("Size of buffers", module.buffer_bytes)]:
         if size:
-            facts.append([label, size_text(size)])
+            facts.append((label, size_text(size)))
 
     tensors: list[TensorInfo] = []
     for inner in module.walk():
@@ -168,7 +175,7 @@ def _describe_module(view: View, module: ModuleInfo, details: Json, flops: int |
     if module.instance is not None:
         values = {**module.instance.type.members.constants, **module.instance.attributes}
         details["attributes"] = [
-            [name, str(Constant(value))]
+            (name, str(Constant(value)))
             for name, value in values.items()
             if _is_plain(value) and name != "_is_full_backward_hook"
         ][:_MOST_LISTED]
@@ -179,49 +186,60 @@ def _is_plain(value: object) -> bool:
     return all([isinstance(item, _PLAIN) for item in items])
 
 
-def _argument(name: str, type_: str, value: str) -> Json:
+def _argument(name: str, type_: str, value: str) -> Argument:
     return {"name": name, "type": type_, "value": value}
 
 
-def _operand(name: str, operand: Operand, type_: str = "") -> Json:
-    text = operand_text(operand)
-    if name == "dtype" and isinstance(operand, Constant) and type(operand.value) is int:
-        text = dtype_name(operand.value)
-    if isinstance(operand, Wire):
-        type_ = operand.type.annotation
-        text = variable_name(operand.name) if text == type_ and variable_name(operand.name) != name else text
+def _term(name: str, term: Term, type_: str = "") -> Argument:
+    text = term_text(term)
+    if name == "dtype" and isinstance(term, Constant) and type(term.value) is int:
+        text = dtype_name(term.value)
+    if isinstance(term, Signal) and term.value is not None:
+        type_ = term.value.type.annotation
+        text = variable_name(term.value.name) if text == type_ and variable_name(term.value.name) != name else text
     return _argument(name, type_, "" if text == type_ else text)
 
 
-def _describe_step(view: View, step: Step, details: Json) -> None:
-    inputs: list[Json] = []
-    outputs = [_operand(variable_name(wire.name) or "result", wire) for wire in step.outputs]
-    if isinstance(step, Operator):
-        declared = step.node.schema.arguments if step.node is not None and step.node.schema is not None else []
-        for index, (name, operand) in enumerate(step.arguments[:_MOST_LISTED]):
-            inputs.append(_operand(name or str(index), operand, str(declared[index].type) if name else ""))
-    elif isinstance(step, Call):
-        inputs = [_operand(name, operand) for name, operand in step.inputs]
-        outputs = [_argument("result", "Tensor", "" if str(t) == "Tensor" else str(t)) for t in step.results]
-    elif isinstance(step, State):
-        details["facts"].append(["Attribute", step.name])
-        inputs = [] if step.value is None else [_operand("value", step.value)]
-    elif isinstance(step, If):
-        inputs = [_argument("condition", "bool", shorten(step.text, 400))]
-    elif isinstance(step, Loop):
-        details["facts"].append(["Iterations", "not known" if step.trips is None else f"{step.trips:,}"])
-        inputs = [_operand(variable_name(item.inner.name) or "carried", item.initial) for item in step.carried]
-    details["inputs"], details["outputs"] = inputs, outputs[:_MOST_LISTED]
-    failure = view.graph.failure if view.graph is not None else None
-    if failure is not None and failure.step is step:
-        details["message"] = failure.message
+def _describe_call(call: Call, details: Details) -> None:
+    for value in call.inputs[:_MOST_LISTED]:
+        type_, text = value.type.annotation, describe(value.known, value.type)
+        details["inputs"].append(_argument(value.name, shorten(type_), "" if text == type_ else text))
+    results = [str(tensor) for tensor in call.results[:_MOST_LISTED]]
+    details["outputs"] = [_argument("result", "Tensor", "" if text == "Tensor" else text) for text in results]
 
 
-def _describe_node(node: Node, box: Box, details: Json) -> None:
+def _describe_residual(view: View, box: Box, node: Node, wired: Wired, details: Details) -> None:
+    evaluation = view.evaluation
+    if node.is_state_access:
+        path = evaluation.module.path if evaluation and evaluation.module else ""
+        details["facts"].append(("Attribute", dotted(path, node.attributes["name"])))
+        details["inputs"] = [_term("value", term) for term in wired.operands[1:]]
+    elif node.kind == "prim::If":
+        details["inputs"] = [_argument("condition", "bool", shorten(header(box), 400))]
+    elif node.kind == "prim::Loop":
+        trips = node.attributes.get("trips")
+        details["facts"].append(("Iterations", "not known" if trips is None else f"{trips:,}"))
+        details["inputs"] = [
+            _term((port.inner and port.inner.name) or "carried", port.sides[0]) for port in wired.ports
+        ]
+    else:
+        declared = node.schema.arguments if node.schema is not None else []
+        details["inputs"] = [
+            _term(declared[index].name, term, str(declared[index].type))
+            if index < len(declared)
+            else _term(str(index), term)
+            for index, term in enumerate(wired.operands[:_MOST_LISTED])
+        ]
+    details["outputs"] = [_term(signal.name or "result", signal) for signal in wired.results[:_MOST_LISTED]]
+    if evaluation is not None and evaluation.failure is not None and evaluation.failure.node is node:
+        details["message"] = evaluation.failure.message
+
+
+def _describe_node(node: Node, box: Box, details: Details) -> None:
     names = [argument.name for argument in node.schema.arguments] if node.schema is not None else []
     if box.callee is not None:
         skipped = ["function"] if node.kind == "prim::CallFunction" else []
-        details["facts"].append(["Calls", box.callee.qualified_name])
+        details["facts"].append(("Calls", box.callee.qualified_name))
         names = skipped + _parameter_names(box)
     details["inputs"] = [
         _argument(names[index] if index < len(names) else str(index), str(value.type)[:80], _value_text(value))
@@ -229,7 +247,7 @@ def _describe_node(node: Node, box: Box, details: Json) -> None:
     ]
     details["outputs"] = [_argument(value.name or "result", "", str(value.type)[:400]) for value in node.outputs]
     details["attributes"] = [
-        [name, str(Constant(value))] for name, value in node.attributes.items() if _is_plain(value)
+        (name, str(Constant(value))) for name, value in node.attributes.items() if _is_plain(value)
     ]
 
 

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 from zlib import crc32
 
-from jitscope.analysis.graph import Activation, Step
 from jitscope.diagnostics import CompileError, Error, Frame, Source, Span
 from jitscope.ir.printer import print_graph
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
-    from jitscope.ir.graph import Graph, Node
+    from jitscope.ir.graph import Call, Graph, Node
     from jitscope.view.graph.boxes import Box
     from jitscope.view.graph.picture import Picture
+    from jitscope.view.protocol.session import CallStep, Failure, Language, Place
 
 _IN_PYTORCH: Final = r"(^|[\\/])torch[\\/]|^<string>$"
+_LANGUAGES: Final[tuple[Language, ...]] = ("python", "saved", "ir")
 _QUOTED_LINE: Final = r'File "([^"\n]*)", line (\d{1,9}), in .*\n +(?!File ")(\S.*)'
 # Every module call passes through these, and they say nothing of the model.
 _PLUMBING: Final = frozenset(["_call_impl", "_slow_forward", "_wrapped_call_impl", "__call__", "inner", "fn"])
@@ -40,7 +41,7 @@ def source_key(source: Source) -> str:
     return f"{source.name}:{source.first_line}:{crc32(source.text.encode(errors='replace')):x}"
 
 
-def failure_json(error: Error) -> dict[str, Any]:
+def failure_json(error: Error) -> Failure:
     if not isinstance(error, CompileError) or error.span is None:
         return {"kind": "input", "message": str(error)}
     return {"kind": "compile", "message": str(error), "place": _place(error.span, source_key(error.span.source))}
@@ -55,14 +56,14 @@ class Places:
         self._frames_shown: dict[tuple[str, int], Frame] = {}
         """By the key and the line of each recorded stack that was handed out."""
 
-    def locate(self, box: Box) -> list[dict[str, Any]]:
+    def locate(self, box: Box) -> list[CallStep]:
         """The chain of calls that leads to a box, innermost first."""
         sites = self._sites(box)
         steps = [self._step(site) for site in sites]
         frames = _frames(sites[0].span)
         return self._recorded_steps(frames, sites[0].span, steps[0]) if frames else steps
 
-    def _recorded_steps(self, frames: list[Frame], span: Span | None, first: dict[str, Any]) -> list[dict[str, Any]]:
+    def _recorded_steps(self, frames: list[Frame], span: Span | None, first: CallStep) -> list[CallStep]:
         """A trace records a stack in place of the Python text. Its frames do not pair off with saved calls."""
         recorded = span.source.text if span is not None and _is_stack_trace(span) else ""
         code = {(file, int(line)): text for file, line, text in re.findall(_QUOTED_LINE, recorded)}
@@ -72,22 +73,25 @@ class Places:
             blocks.append(f"# {short}:{line}, in {function}\n{code.get((file, line), '')}".rstrip())
         source = Source("recorded stack", "\n\n".join(blocks))
         key = source_key(source)
-        steps, start = [], 0
+        steps: list[CallStep] = []
+        start = 0
         for frame, block in zip(frames, blocks, strict=True):
             place = _place(Span(source, start, start + len(block)), key)
             for number in range(place["range"]["line"], place["range"]["endLine"] + 1):
                 self._frames_shown[key, number] = frame
-            step = {"function": frame.function, "file": frame.file, "line": frame.line, "python": place}
-            steps.append({**first, **step, "isLibrary": _is_library(frame.file), "code": block.partition("\n")[2]})
+            step: CallStep = {**first, "function": frame.function, "file": frame.file, "line": frame.line}
+            steps.append(
+                {**step, "python": place, "isLibrary": _is_library(frame.file), "code": block.partition("\n")[2]}
+            )
             start += len(block) + 2
         return steps
 
-    def boxes_at(self, language: str, key: str, line: int) -> list[str]:
+    def boxes_at(self, language: Language, key: str, line: int) -> list[str]:
         """The outermost boxes whose chain of calls passes through a line."""
         found: list[str] = []
         known: dict[tuple[Function, Node | None], bool] = {}
         for box in self._picture.walk():
-            if box.source is None or (found and box.id.startswith(f"{found[-1]}/")):
+            if not box.is_in_code or (found and box.id.startswith(f"{found[-1]}/")):
                 continue
             for site in self._sites(box):
                 if site[:2] not in known:
@@ -97,7 +101,7 @@ class Places:
                     break
         return found
 
-    def _is_at(self, site: _Site, language: str, key: str, line: int) -> bool:
+    def _is_at(self, site: _Site, language: Language, key: str, line: int) -> bool:
         if (key, line) in self._frames_shown:
             return self._frames_shown[key, line] in _frames(site.span)
         if language == "ir" and not key.startswith(f"{site.function.qualified_name}.ir:"):
@@ -109,15 +113,17 @@ class Places:
         return first <= line <= last
 
     def _sites(self, box: Box) -> list[_Site]:
-        while box.source is None and box.id:
+        while not box.is_in_code and box.id:
             box = self._picture.find(box.parent_id) or box
-        if box.source is None:
+        if not box.is_in_code:
             return [_Site(self._function, None, self._function.span)]
-        if isinstance(box.source, Step):
-            return _sites_of_step(box.source)
+        if box.call is not None:
+            return _call_sites(box.call, is_shown=True)
+        if box.node is not None and box.node.template is not None and box.node.call is not None:
+            return [_Site(box.node.call.function, box.node.template, box.node.own_span), *_call_sites(box.node.call)]
         sites: list[_Site] = []
         while box.id:
-            if box.source is not None and (not sites or box.callee is not None):
+            if box.node is not None and (not sites or box.callee is not None):
                 sites.append(_Site(self._function_around(box), box.node, box.span))
             box = self._picture.find(box.parent_id) or box
         return sites
@@ -130,25 +136,25 @@ class Places:
                 return box.callee
         return self._function
 
-    def _step(self, site: _Site) -> dict[str, Any]:
+    def _step(self, site: _Site) -> CallStep:
         function = site.function
         origin = site.span.origin() if site.span is not None else None
         if site.node is None:
             python = self._span(site, "python")
             origin = python.origin() if python is not None else None
-        step: dict[str, Any] = {
+        step: CallStep = {
             "function": f"{function.owner.short_name}.{function.name}" if function.owner else function.name,
             "file": origin.file if origin else "",
             "line": origin.line if origin else 0,
             "isLibrary": origin is not None and _is_library(origin.file),
             "code": origin.span.source.line_at(origin.span.start).strip() if origin and origin.span else "",
         }
-        for language in ("python", "saved", "ir"):
+        for language in _LANGUAGES:
             if (span := self._span(site, language)) is not None:
                 step[language] = _place(span, self._key(span.source))
         return step
 
-    def _span(self, site: _Site, language: str) -> Span | None:
+    def _span(self, site: _Site, language: Language) -> Span | None:
         if language == "ir":
             return self._ir_span(site)
         span = site.span
@@ -217,12 +223,13 @@ def _frames(span: Span | None) -> list[Frame]:
     return frames
 
 
-def _sites_of_step(step: Step) -> list[_Site]:
-    sites = [_Site(step.function, step.node, step.span)]
-    inner: Activation = step.activation
-    while (outer := inner.caller) is not None:
-        sites.append(_Site(outer.function, inner.call, outer.span_of(inner.call)))
-        inner = outer
+def _call_sites(call: Call, *, is_shown: bool = False) -> list[_Site]:
+    """A fork, or a module of an exported program, is no new function, so it is a site only on its own box."""
+    sites = []
+    while (caller := call.caller) is not None:
+        if is_shown or call.function is not caller.function:
+            sites.append(_Site(caller.function, call.site, call.span))
+        call, is_shown = caller, False
     return sites
 
 
@@ -241,11 +248,9 @@ def _statement_head(span: Span, node: Node | None) -> Span:
     return Span(span.source, span.start, span.start + len(span.text.partition("\n")[0]))
 
 
-def _place(span: Span, key: str) -> dict[str, Any]:
+def _place(span: Span, key: str) -> Place:
     source = span.source
-    place: dict[str, Any] = {
-        "source": {"key": key, "name": source.name, "firstLine": source.first_line, "text": source.text}
-    }
+    place: Place = {"source": {"key": key, "name": source.name, "firstLine": source.first_line, "text": source.text}}
     if span.end > 0:
         end_line, end_column = source.position(span.end)
         place["range"] = {"line": span.line, "column": span.column, "endLine": end_line, "endColumn": end_column}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from jitscope.view.inspector import details
 from jitscope.view.session import search
@@ -14,15 +14,15 @@ if TYPE_CHECKING:
 
 
 def answer_draw(session: Session, *, view: ViewKey) -> Drawing:
-    return cast("Drawing", session.opened.view(view).drawing())
+    return session.opened.view(view).drawing()
 
 
 def answer_groups(session: Session, *, view: ViewKey, ids: list[BoxId]) -> list[Group]:
-    return cast("list[Group]", session.opened.view(view).picture.groups(ids))
+    return session.opened.view(view).picture.groups(ids)
 
 
 def answer_costs(session: Session, *, view: ViewKey) -> Costs:
-    return cast("Costs", session.opened.view(view).costs())
+    return session.opened.view(view).costs()
 
 
 def answer_prepare(session: Session, *, view: ViewKey) -> bool:
@@ -36,17 +36,17 @@ def answer_index(session: Session, *, view: ViewKey) -> list[SearchEntry]:
 
 def answer_box(session: Session, *, view: ViewKey, id: BoxId) -> Details:
     drawn = session.opened.view(view)
-    return cast("Details", details.of_box(drawn, drawn.box(id)))
+    return details.of_box(drawn, drawn.box(id))
 
 
 def answer_module(session: Session, *, view: ViewKey, path: str) -> Details:
-    return cast("Details", details.of_module(session.opened.view(view), path))
+    return details.of_module(session.opened.view(view), path)
 
 
 def answer_locate(session: Session, *, view: ViewKey, id: BoxId) -> list[CallStep]:
     """Innermost call first. The id "" gives the function itself."""
     drawn = session.opened.view(view)
-    return cast("list[CallStep]", drawn.places.locate(drawn.box(id)))
+    return drawn.places.locate(drawn.box(id))
 
 
 def answer_boxes_at(session: Session, *, view: ViewKey, language: Language, source: str, line: int) -> list[BoxId]:

@@ -102,9 +102,7 @@ class OpenModel:
     def view(self, key: ViewKey) -> View:
         """Kept for a while, so that switching back and forth costs nothing."""
         name = json.dumps([key["function"], key["exact"], key["inputs"]])
-        view = self._views.pop(name, None) or View(
-            self.model, self.function(key["function"]), cast("dict[str, object]", key)
-        )
+        view = self._views.pop(name, None) or View(self.model, key)
         self._views[name] = view
         if len(self._views) > _VIEWS_KEPT:
             del self._views[next(iter(self._views))]

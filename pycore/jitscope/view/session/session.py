@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Final, cast
+from typing import TYPE_CHECKING, Final
 
 from jitscope.diagnostics import Error
 from jitscope.view.inspector.places import failure_json
@@ -42,7 +42,7 @@ class Session:
             answer = find_handler(params.pop("op"))(self, **params)
             return json.dumps({"ok": answer}, separators=(",", ":"), allow_nan=False)
         except Error as error:
-            failure = cast("Failure", failure_json(error))
+            failure = failure_json(error)
         except MemoryError:
             failure = {"kind": "input", "message": "The browser has too little memory for this."}
         except Exception as error:

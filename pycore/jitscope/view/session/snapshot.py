@@ -6,7 +6,7 @@ The format is `Snapshot` of `view/protocol/snapshot.py`.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final, cast
+from typing import TYPE_CHECKING, Final
 
 from jitscope.diagnostics import Error
 from jitscope.model.inputs import bind_inputs
@@ -19,9 +19,6 @@ if TYPE_CHECKING:
     from jitscope.model.model import Model
     from jitscope.view.protocol.session import (
         CallStep,
-        Costs,
-        Details,
-        Drawing,
         FunctionEntry,
         Language,
         SourceText,
@@ -108,8 +105,8 @@ def _view(opened: OpenModel, name: str, inputs: list[str], *, is_main: bool) -> 
     view = opened.view({"function": name, "exact": False, "inputs": inputs or None})
     if is_main and view.error is not None:
         raise view.error
-    if inputs and view.graph is not None and view.graph.failure is not None:
-        raise Error(str(view.graph.failure))
+    if inputs and view.evaluation is not None and view.evaluation.failure is not None:
+        raise Error(str(view.evaluation.failure))
     return view
 
 
@@ -117,20 +114,17 @@ def _store_view(view: View, entry: FunctionEntry, sources: dict[str, SourceText]
     boxes = list(view.picture.walk())
     stored: StoredView = {
         "entry": entry,
-        "drawing": cast("Drawing", view.drawing(whole=True)),
-        "costs": cast("Costs", view.costs()),
+        "drawing": view.drawing(whole=True),
+        "costs": view.costs(),
         "index": search.index(view),
-        "boxes": {box.id: cast("Details", details.of_box(view, box)) for box in boxes},
-        "modules": {path: cast("Details", details.of_module(view, path)) for path in view.modules},
+        "boxes": {box.id: details.of_box(view, box) for box in boxes},
+        "modules": {path: details.of_module(view, path) for path in view.modules},
     }
     if sources is not None:
-        stored["places"] = {
-            box.id: _store_steps(cast("list[CallStep]", view.places.locate(box)), sources)
-            for box in [view.box(""), *boxes]
-        }
-    elif view.graph is not None and view.graph.failure is not None:
+        stored["places"] = {box.id: _store_steps(view.places.locate(box), sources) for box in [view.box(""), *boxes]}
+    elif view.evaluation is not None and view.evaluation.failure is not None:
         # The full message quotes the source line and its path.
-        stored["drawing"]["rejection"] = {"message": view.graph.failure.message}
+        stored["drawing"]["rejection"] = {"message": view.evaluation.failure.message}
     return stored
 
 

@@ -2,26 +2,39 @@
 
 import jitscope
 import pytest
-from jitscope.analysis import heap
-from jitscope.analysis.graph import If, Loop, Operator
-from jitscope.analysis.operands import wires
-from jitscope.analysis.simplify import simplify
+from jitscope.analysis.cost import Flops
+from jitscope.partial_eval.domain import heap
+from jitscope.view.graph.picture import Picture
 from programs import ALIASED_CONTAINERS, SOURCE
+from residuals import evaluate, nodes_of
 
 PROGRAMS = jitscope.compile(SOURCE + ALIASED_CONTAINERS)
 
 
 def run(source, *inputs):
-    return simplify(jitscope.compile(source), "f", list(inputs))
+    return evaluate(jitscope.compile(source), "f", list(inputs))
+
+
+def boxes(graph):
+    return list(Picture.simplified(graph, "").walk())
 
 
 def kinds(graph):
-    return [step.kind for step in graph.walk() if isinstance(step, Operator)]
+    """Of the operators that are drawn."""
+    return [box.kind for box in boxes(graph) if box.role == "operator"]
 
 
-def only(graph, class_):
-    (step,) = [step for step in graph.walk() if isinstance(step, class_)]
-    return step
+def only(graph, role):
+    (box,) = [box for box in boxes(graph) if box.role == role]
+    return box
+
+
+def feeds(maker, user):
+    return bool(set(maker.makes) & set(user.reads))
+
+
+def cost(graph):
+    return Flops(graph).total, Flops(graph).gaps
 
 
 def shapes(graph):
@@ -46,20 +59,20 @@ def shapes(graph):
     ],
 )
 def test_claims_no_more_than_aliasing_allows(name, expected):
-    assert shapes(simplify(PROGRAMS, name, ["float32[2,3]", "2"])) == expected
+    assert shapes(evaluate(PROGRAMS, name, ["float32[2,3]", "2"])) == expected
 
 
 def test_a_write_through_a_view_reaches_the_users_of_the_base():
-    *_, fill, mul = simplify(PROGRAMS, "write_through_view", []).steps
+    *_, fill, mul, _ = boxes(evaluate(PROGRAMS, "write_through_view", []))
     assert (fill.kind, mul.kind) == ("aten::fill_", "aten::mul")
-    assert fill.outputs[0] in wires(mul.operands[0])
+    assert feeds(fill, mul)
 
 
 @pytest.mark.parametrize("name", ["either_list", "list_in_a_list"])
 def test_an_append_under_another_name_reaches_the_users_of_the_list(name):
-    *_, append, cat = simplify(PROGRAMS, name, []).steps
+    *_, append, cat, _ = boxes(evaluate(PROGRAMS, name, []))
     assert (append.kind, cat.kind) == ("aten::append", "aten::cat")
-    assert append.outputs[0] in wires(cat.operands[0])
+    assert feeds(append, cat)
 
 
 def test_a_change_to_an_item_reaches_the_users_of_its_list():
@@ -69,23 +82,51 @@ def f(found: List[Dict[str, Tensor]]):
         found[i]["boxes"] = found[i]["boxes"] * 2
     return found
 """
-    graph = run(source)
-    assert set(only(graph, Loop).outputs) & set(wires(graph.result))
+    _, loop, *_, result = boxes(run(source))
+    assert (loop.role, result.id) == ("loop", "output")
+    assert feeds(loop, result)
+
+
+@pytest.mark.parametrize(
+    ("declared", "change"),
+    [
+        ("List[Tensor]", "held[0].add_(1)"),
+        ("List[Tensor]", "a, b = held; b.t().zero_()"),
+        ("List[Tensor]", "held[1:][0].add_(1)"),
+        ("Dict[str, Tensor]", "held.values()[0].add_(1)"),
+        ("List[Tuple[int, Tensor]]", "held[0][1].add_(1)"),
+        ("List[List[int]]", "a, b = held; b.append(1)"),
+        ("Dict[str, List[int]]", "held.values()[0].append(1)"),
+        ("Dict[str, Dict[str, int]]", "held.items()[0][1].clear()"),
+        ("List[List[List[Tensor]]]", "held[0][0][0].add_(1)"),
+    ],
+)
+def test_a_change_to_an_unknown_item_reaches_the_users_of_its_container(declared, change):
+    *_, write, result = boxes(run(f"def f(held: {declared}):\n    {change}\n    return held\n"))
+    assert write.node.writes
+    assert feeds(write, result)
+
+
+def test_a_change_to_a_copy_does_not_reach_the_users_of_the_original():
+    source = "def f(held: List[Tensor], x):\n    copy = held[1:]\n    copy.append(x)\n    return held, copy\n"
+    *_, write, original, copy = boxes(run(source))
+    assert write.kind == "aten::append"
+    assert (feeds(write, original), feeds(write, copy)) == (False, True)
 
 
 def test_a_write_in_a_branch_reaches_the_result():
-    graph = simplify(PROGRAMS, "write_in_branch", [])
-    assert set(only(graph, If).outputs) & set(wires(graph.result))
+    drawn = boxes(evaluate(PROGRAMS, "write_in_branch", []))
+    assert any(box.role == "if" and feeds(box, drawn[-1]) for box in drawn)
 
 
 def test_a_write_stays_though_nothing_reads_it():
-    assert kinds(simplify(PROGRAMS, "write_to_input", [])) == ["aten::t", "aten::add_"]
+    assert kinds(evaluate(PROGRAMS, "write_to_input", [])) == ["aten::t", "aten::add_"]
 
 
 def test_append_is_a_step_only_where_it_is_conditional():
-    assert kinds(simplify(PROGRAMS, "two_names_for_a_list", [])) == ["aten::stack"]
-    branch = only(simplify(PROGRAMS, "append_in_branch", []), If)
-    assert [step.kind for step in branch.then.steps] == ["aten::add", "aten::append"]
+    assert kinds(evaluate(PROGRAMS, "two_names_for_a_list", [])) == ["aten::stack"]
+    branch = only(evaluate(PROGRAMS, "append_in_branch", []), "if")
+    assert [step.kind for step in branch.children[0].children] == ["aten::add", "aten::append"]
 
 
 BRANCH = "def f(x: Tensor, n: int):\n    if n > 2:  # why\n        x = x.t()\n    return x.relu()\n"
@@ -98,15 +139,15 @@ def test_a_known_condition_leaves_no_branch():
 
 def test_an_unknown_condition_merges_both_sides():
     graph = run(BRANCH, "float32[2,2]", "?")
-    assert only(graph, If).text == "n > 2"
+    assert only(graph, "if").title == "if n > 2"
     assert shapes(graph) == [(2, 2)]
     assert shapes(run(BRANCH, "float32[2,3]", "?")) == [(None, None)]
 
 
 def test_scalar_arithmetic_is_folded_into_its_user():
     source = "def f(x):\n    return x.view(x.size(0) // 2, -1)\n"
-    assert str(only(run(source), Operator).operands[1]) == "[x.size(0) // 2, -1]"
-    assert str(only(run(source, "float32[8,3]"), Operator).operands[1]) == "[4, -1]"
+    assert only(run(source), "operator").rows[0].text == "[x.size(0) // 2, -1]"
+    assert only(run(source, "float32[8,3]"), "operator").rows[0].text == "[4, -1]"
 
 
 GUARDED = """
@@ -119,11 +160,12 @@ def f(x):
 """
 
 
-def test_guards_and_what_only_feeds_them_are_set_aside():
+def test_guards_stay_nodes_and_are_not_drawn():
     graph = run(GUARDED)
     assert kinds(graph) == ["aten::relu"]
-    assert [guard.text for guard in graph.guards] == ["warns if bool(x.isnan().any())", "raises unless x.dim() == 2"]
-    assert "need a matrix" in graph.guards[1].message
+    assert [node.kind for node in graph.graph.walk() if node.role == "guard"] == ["aten::warn", "prim::If"]
+    assert nodes_of(graph, "aten::isnan")
+    assert "need a matrix" in nodes_of(graph, "prim::RaiseException")[0].attributes["raises"]
 
 
 def test_a_guard_that_fires_is_a_failure_with_its_line():
@@ -153,20 +195,20 @@ POWER = "def f(x, n: int):\n    for i in range(n):\n        x = x @ x\n    retur
 
 def test_a_counted_loop_is_drawn_once_and_costed_in_full():
     graph = run(POWER, "float32[4,4]", "10")
-    loop = only(graph, Loop)
-    assert (loop.text, loop.trips, len(loop.steps)) == ("for i in range(n)", 10, 1)
-    assert (graph.flops, graph.flops_gaps) == (10 * 2 * 4**3, [])
+    loop = only(graph, "loop")
+    assert (loop.title, loop.node.attributes["trips"], loop.holds) == ("for i in range(n)", 10, 1)
+    assert cost(graph) == (10 * 2 * 4**3, [])
 
 
 def test_a_very_long_loop_is_costed_without_being_run():
     graph = run(POWER, "float32[4,4]", "1000000000000")
-    assert (graph.flops, graph.flops_gaps, shapes(graph)) == (10**12 * 2 * 4**3, [], [(4, 4)])
+    assert (*cost(graph), shapes(graph)) == (10**12 * 2 * 4**3, [], [(4, 4)])
 
 
 def test_a_loop_of_unknown_length_says_what_the_total_lacks():
     graph = run(POWER, "float32[4,4]", "?")
-    assert (graph.flops, shapes(graph)) == (2 * 4**3, [(4, 4)])
-    assert "unknown length" in graph.flops_gaps[0]
+    assert (Flops(graph).total, shapes(graph)) == (2 * 4**3, [(4, 4)])
+    assert "unknown length" in Flops(graph).gaps[0]
 
 
 def test_a_loop_over_numbers_alone_is_folded():
@@ -176,7 +218,7 @@ def test_a_loop_over_numbers_alone_is_folded():
 
 def test_an_endless_loop_ends_the_evaluation():
     graph = run("def f(x):\n    n = 0\n    while n >= 0:\n        n = (n + 1) % 5\n        x = x + 1\n    return x\n")
-    assert only(graph, Loop).trips is None
+    assert "trips" not in only(graph, "loop").node.attributes
     assert "too long to follow" in graph.warnings[0]
 
 
@@ -184,9 +226,9 @@ def test_exponential_calls_stop_early_and_say_so(monkeypatch):
     monkeypatch.setattr(heap, "MOST_WORK", 5000)
     levels = [f"def g{n + 1}(x):\n    return g{n}(g{n}(x))\n" for n in range(30)]
     graph = run("def g0(x):\n    return x + 1\n" + "".join(levels) + "def f(x):\n    return g30(x)\n")
-    assert graph.result is None
+    assert not graph.graph.outputs
     assert "stopped early" in graph.warnings[0]
-    assert graph.flops_gaps
+    assert Flops(graph).gaps
 
 
 def test_a_missing_rule_is_named_and_nothing_is_guessed():
@@ -203,3 +245,17 @@ def test_defaults_apply_only_once_inputs_are_given():
 
 def test_an_index_past_the_end_is_a_failure():
     assert "item 2 of a list that has 2" in run("def f(x):\n    return x.shape[2]\n", "float32[2,3]").failure.message
+
+
+def test_a_fault_in_a_rule_fails_a_test_and_is_owned_up_to_for_a_user(monkeypatch):
+    def broken(*_):
+        raise IndexError("oops")
+
+    monkeypatch.setattr("jitscope.operators.rules.Rule.__call__", broken)
+    source = "def f(x):\n    return x.relu()\n"
+    with pytest.raises(IndexError):
+        run(source, "float32[2]")
+    monkeypatch.delenv("JITSCOPE_STRICT")
+    graph = run(source, "float32[2]")
+    assert shapes(graph) == [None]
+    assert "fault in jitscope" in graph.warnings[0]

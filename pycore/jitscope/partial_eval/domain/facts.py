@@ -1,31 +1,40 @@
 """What is known about a value at one moment, apart from where it comes from. Facts never change, so they can be joined.
 
-A fact is a constant, a `Saved` object, `UNKNOWN`, `UNSET` (no value at all), or one of the classes here.
+A fact is a constant, a `SavedObject` object, `UNKNOWN`, `UNSET` (no value at all), or one of the classes here.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Final
 
-from jitscope.analysis.operands import UNSET
-from jitscope.analysis.values import CONSTANT_TYPES, Container, Storage, TensorValue, is_same_constant, relate
-from jitscope.diagnostics import shorten
-from jitscope.ir import abstract as tensors
-from jitscope.ir.abstract import UNKNOWN, AbstractTensor, PackedParams
+from jitscope.ir import abstract
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, PackedParams, Several
+from jitscope.partial_eval.domain.values import (
+    CONSTANT_TYPES,
+    UNSET,
+    Container,
+    Contents,
+    Items,
+    TensorValue,
+    is_same_constant,
+    may_alias,
+    members,
+)
 
 if TYPE_CHECKING:
+    from jitscope.ir.graph import StorageId
     from jitscope.ir.types import Type
 
 _MOST_CASES: Final = 32
 _MOST_STORAGES: Final = 64
-_MOST_SHOWN: Final = 6
+_MOST_OUTLINED: Final = 256
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class TensorFact:
     info: AbstractTensor
-    storages: tuple[Storage, ...]
+    storages: tuple[StorageId, ...]
     origin: TensorValue
     time: int
     is_state: bool
@@ -37,18 +46,19 @@ class TensorFact:
 
 @dataclass(slots=True, eq=False, repr=False)
 class ContainerFact:
-    items: Any
+    items: Items
     rest: object
+    storages: tuple[StorageId, ...]
     origin: Container
     time: int
     is_state: bool
 
     def current(self) -> ContainerFact:
         """This fact, unless the container has been changed since."""
-        if not self.origin.is_lost and self.origin.changed <= self.time:
+        if not self.origin.has_escaped and self.origin.changed <= self.time:
             return self
         for item in [self.rest] if self.items is None else members(self.items):
-            lose(item)
+            escape(item)
         return replace(self, items=None, rest=UNKNOWN)
 
 
@@ -62,22 +72,19 @@ class TupleFact:
 class DynamicFact:
     """The fields are those of `Dynamic`."""
 
-    now: object = UNKNOWN
+    first_call: object = UNKNOWN
     cases: tuple[object, ...] | None = None
     inner: object = UNKNOWN
     packed: PackedParams | None = None
+    formula: object = UNKNOWN
 
 
-def members(items: Any) -> list[Any]:
-    return list(items.values()) if isinstance(items, dict) else items
-
-
-def any_item(items: Any, rest: object) -> object:
+def any_item(container: Contents | ContainerFact) -> object:
     """A fact that holds for every item of a container."""
-    if items is None:
-        return rest
+    if container.items is None:
+        return container.rest
     joined: object = UNSET
-    for item in members(items):
+    for item in members(container.items):
         joined = join(joined, item)
     return joined
 
@@ -89,10 +96,9 @@ def join(a: object, b: object) -> object:
     if a is UNSET:
         return b
     if isinstance(a, TensorFact) and isinstance(b, TensorFact):
-        info = tensors.join(a.current(), b.current())
-        relate(a.origin, b.origin)
-        storages = tuple(dict.fromkeys(a.storages + b.storages))[:_MOST_STORAGES]
-        return TensorFact(info, storages, a.origin, max(a.time, b.time), a.is_state or b.is_state)
+        info = abstract.join(a.current(), b.current())
+        may_alias(a.origin, b.origin)
+        return TensorFact(info, _storages(a, b), a.origin, max(a.time, b.time), a.is_state or b.is_state)
     if isinstance(a, ContainerFact) and isinstance(b, ContainerFact) and a.origin.type is b.origin.type:
         return _join_containers(a.current(), b.current())
     if isinstance(a, TupleFact) and isinstance(b, TupleFact) and len(a.items) == len(b.items):
@@ -102,21 +108,27 @@ def join(a: object, b: object) -> object:
     return _join_unlike(a, b)
 
 
+def _storages(a: TensorFact | ContainerFact, b: TensorFact | ContainerFact) -> tuple[StorageId, ...]:
+    return tuple(dict.fromkeys(a.storages + b.storages))[:_MOST_STORAGES]
+
+
 def _join_containers(a: ContainerFact, b: ContainerFact) -> ContainerFact:
-    relate(a.origin, b.origin)
-    joined = ContainerFact(None, UNSET, a.origin, max(a.time, b.time), a.is_state or b.is_state)
+    may_alias(a.origin, b.origin)
+    joined = ContainerFact(None, UNSET, _storages(a, b), a.origin, max(a.time, b.time), a.is_state or b.is_state)
     if isinstance(a.items, list) and isinstance(b.items, list) and len(a.items) == len(b.items):
         joined.items = [join(x, y) for x, y in zip(a.items, b.items, strict=True)]
     elif isinstance(a.items, dict) and isinstance(b.items, dict) and list(a.items) == list(b.items):
         joined.items = {key: join(item, b.items[key]) for key, item in a.items.items()}
     else:
-        joined.rest = join(any_item(a.items, a.rest), any_item(b.items, b.rest))
+        joined.rest = join(any_item(a), any_item(b))
     return joined
 
 
 def _join_unlike(a: object, b: object) -> object:
     x, y = _as_dynamic(a), _as_dynamic(b)
-    joined = DynamicFact(x.now if x.now is not UNKNOWN and is_same_constant(x.now, y.now) else UNKNOWN)
+    joined = DynamicFact(
+        x.first_call if x.first_call is not UNKNOWN and is_same_constant(x.first_call, y.first_call) else UNKNOWN
+    )
     if x.cases is not None and y.cases is not None:
         cases = [*x.cases, *[new for new in y.cases if not any([is_same_constant(new, old) for old in x.cases])]]
         joined.cases = tuple(cases) if len(cases) <= _MOST_CASES else None
@@ -124,11 +136,13 @@ def _join_unlike(a: object, b: object) -> object:
         inner = join(x.inner, y.inner) if x.inner is not UNKNOWN and y.inner is not UNKNOWN else UNKNOWN
         joined.inner = UNKNOWN if isinstance(inner, DynamicFact) else inner
     if joined.inner is UNKNOWN:
-        lose(x.inner)
-        lose(y.inner)
+        escape(x.inner)
+        escape(y.inner)
     if x.packed is not None and y.packed is not None and repr(x.packed) == repr(y.packed):
         joined.packed = x.packed
-    is_empty = joined.now is UNKNOWN and joined.cases is None and joined.inner is UNKNOWN and joined.packed is None
+    if x.formula == y.formula:
+        joined.formula = x.formula
+    is_empty = joined.first_call is joined.inner is joined.formula is UNKNOWN and joined.cases is joined.packed is None
     return UNKNOWN if is_empty else joined
 
 
@@ -140,23 +154,23 @@ def _as_dynamic(fact: object) -> DynamicFact:
     return DynamicFact(inner=fact)
 
 
-def lose(fact: object) -> None:
+def escape(fact: object) -> None:
     """Gives up on whatever can change inside a value that goes where it cannot be followed."""
     if isinstance(fact, TensorFact):
         fact.info.forget_values()
-        for kin in [] if fact.origin.is_foreign else fact.origin.family or [fact.origin]:
-            kin.is_foreign = True
+        for alias in [] if fact.origin.is_wildcard else fact.origin.aliases or [fact.origin]:
+            alias.is_wildcard = True
     elif isinstance(fact, ContainerFact):
-        if not fact.origin.is_lost:
-            for member in fact.origin.family or [fact.origin]:
-                member.is_lost = True
+        if not fact.origin.has_escaped:
+            for member in fact.origin.aliases or [fact.origin]:
+                member.has_escaped = True
             for item in [fact.rest] if fact.items is None else members(fact.items):
-                lose(item)
+                escape(item)
     elif isinstance(fact, TupleFact):
         for item in fact.items:
-            lose(item)
+            escape(item)
     elif isinstance(fact, DynamicFact):
-        lose(fact.inner)
+        escape(fact.inner)
 
 
 def as_state(fact: object) -> object:
@@ -166,7 +180,7 @@ def as_state(fact: object) -> object:
     if isinstance(fact, TupleFact):
         return TupleFact(fact.type, [as_state(item) for item in fact.items])
     if isinstance(fact, DynamicFact):
-        return DynamicFact(fact.now, None, as_state(fact.inner), fact.packed)
+        return DynamicFact(fact.first_call, None, as_state(fact.inner), fact.packed)
     return DynamicFact(fact) if type(fact) in CONSTANT_TYPES and fact is not UNSET else fact
 
 
@@ -175,56 +189,87 @@ def prefer(taken: object, other: object) -> object:
     if isinstance(taken, TupleFact) and isinstance(other, TupleFact) and len(taken.items) == len(other.items):
         return TupleFact(taken.type, [prefer(x, y) for x, y in zip(taken.items, other.items, strict=True)])
     joined = join(taken, other)
-    if taken is UNSET or signature(joined, 0) == signature(taken, 0):
+    if taken is UNSET or fingerprint(joined, 0) == fingerprint(taken, 0):
         return joined
     if isinstance(joined, TensorFact) and isinstance(taken, TensorFact):
         info = AbstractTensor(taken.current().dtype, taken.current().shape)
         info.share_memory(joined.info)
         return replace(joined, info=info, is_state=True)
     if isinstance(joined, ContainerFact) and isinstance(taken, ContainerFact):
-        return replace(taken.current(), time=joined.time, is_state=True)
+        return replace(taken.current(), storages=joined.storages, time=joined.time, is_state=True)
     if isinstance(joined, DynamicFact) or joined is UNKNOWN:
-        return replace(_as_dynamic(joined), now=_as_dynamic(taken).now)
+        return replace(_as_dynamic(joined), first_call=_as_dynamic(taken).first_call)
     return joined
 
 
-def signature(fact: object, before: int) -> object:
+def fingerprint(fact: object, before: int) -> object:
     """Equal for facts that say the same, their ties to what was made before a given time included."""
     if isinstance(fact, TensorFact):
         info = fact.current()
-        older = [storage for storage in fact.storages if storage.born < before]
-        return (info.dtype, info.shape, repr(info.values), fact.is_state, len(older), _kin(fact.origin, before))
+        older = [storage for storage in fact.storages if storage < before]
+        return (
+            info.dtype,
+            info.shape,
+            repr(info.values),
+            fact.is_state,
+            len(older),
+            _older_aliases(fact.origin, before),
+        )
     if isinstance(fact, ContainerFact):
         fact = fact.current()
         inside = [fact.rest] if fact.items is None else members(fact.items)
         keys = list(fact.items) if isinstance(fact.items, dict) else fact.items is None
-        return (keys, [signature(item, before) for item in inside], fact.is_state, _kin(fact.origin, before))
+        return (
+            keys,
+            [fingerprint(item, before) for item in inside],
+            fact.is_state,
+            _older_aliases(fact.origin, before),
+        )
     if isinstance(fact, TupleFact):
-        return [signature(item, before) for item in fact.items]
+        return [fingerprint(item, before) for item in fact.items]
     if isinstance(fact, DynamicFact):
-        return (repr(fact.now), len(fact.cases or ()), signature(fact.inner, before), fact.packed is None)
+        return (
+            repr(fact.first_call),
+            len(fact.cases or ()),
+            fingerprint(fact.inner, before),
+            fact.packed is None,
+            fact.formula,
+        )
     return fact.name if hasattr(fact, "name") else repr(fact)
 
 
-def _kin(value: TensorValue | Container, before: int) -> int:
-    return len([member for member in value.family or [value] if member.born < before]) if before else 0
+def _older_aliases(value: TensorValue | Container, before: int) -> int:
+    return len([member for member in value.aliases or [value] if member.born < before]) if before else 0
 
 
-def describe(fact: object) -> str:
-    """A container's fact as text, or nothing if it says no more than the type."""
+def outline(fact: object) -> object:
+    """What a value of the graph records of a container or a tuple: one level, so that it costs little."""
     if isinstance(fact, TupleFact):
-        return shorten(f"({', '.join([_describe_item(item) for item in fact.items[:_MOST_SHOWN]])})")
+        return tuple([_outline_item(item) for item in fact.items])
     if not isinstance(fact, ContainerFact) or fact.origin.kind != "list" or fact.is_state:
-        return ""
+        return UNKNOWN
     if fact.items is None:
-        return f"[? x {fact.rest.info}]" if isinstance(fact.rest, TensorFact) and fact.rest.info.shape else ""
-    texts = [_describe_item(item) for item in fact.items[: _MOST_SHOWN * 16]]
-    if len(texts) > 1 and len(texts) == len(fact.items) and len(set(texts)) == 1:
-        return shorten(f"[{len(texts)} x {texts[0]}]")
-    return shorten(f"[{', '.join(texts[:_MOST_SHOWN])}{', …' if len(texts) > _MOST_SHOWN else ''}]")
+        return Several(fact.rest.info) if isinstance(fact.rest, TensorFact) and fact.rest.info.shape else UNKNOWN
+    return [_outline_item(item) for item in fact.items] if len(fact.items) <= _MOST_OUTLINED else UNKNOWN
 
 
-def _describe_item(fact: object) -> str:
+def _outline_item(fact: object) -> object:
     if isinstance(fact, TensorFact):
-        return "Tensor" if fact.is_state else str(fact.info)
-    return repr(fact) if fact is None or isinstance(fact, int | float | str) else "?"
+        return AbstractTensor() if fact.is_state else fact.info
+    if isinstance(fact, DynamicFact):
+        return fact.formula
+    return fact if type(fact) in CONSTANT_TYPES and fact is not UNSET else UNKNOWN
+
+
+def share(fact: object) -> None:
+    """Marks the containers inside a value that gets another name in the graph: their changes must now be nodes."""
+    pending, seen = [fact], set()
+    while pending:
+        item = pending.pop()
+        if isinstance(item, ContainerFact | TupleFact) and item not in seen:
+            seen.add(item)
+            if isinstance(item, ContainerFact):
+                item.origin.is_shared = True
+            pending += members(item.items or [])
+        elif isinstance(item, DynamicFact):
+            pending.append(item.inner)

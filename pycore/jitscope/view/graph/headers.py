@@ -1,28 +1,28 @@
-"""The words for a branch, a loop, a guard or a failure: the user's own source where the file has it."""
+"""The words for a branch or a loop: the user's own source where the file has it."""
 
 from __future__ import annotations
 
 import re
 from typing import TYPE_CHECKING, Final
 
-from jitscope.analysis.operands import Constant, Operand
-from jitscope.diagnostics import Error, shorten
+from jitscope.diagnostics import shorten
+from jitscope.partial_eval.evaluation import origin_of
+from jitscope.partial_eval.handlers.loops import UNBOUNDED
+from jitscope.view.graph.terms import Constant, Term
 
 if TYPE_CHECKING:
-    from jitscope.analysis.graph import Failure, Guard
-    from jitscope.diagnostics import Origin, Span
+    from jitscope.diagnostics import Span
 
 _LONGEST_HEADER: Final = 160
 _LOOKAHEAD: Final = 2000
 _TOKEN: Final = r"""#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\\\n|\w+|\s|."""
-_UNBOUNDED: Final = (1 << 63) - 1
 
 
-def condition_text(span: Span | None, condition: Operand) -> str:
+def condition_text(span: Span | None, condition: Term) -> str:
     return _written_condition(_own_python(span)) or shorten(str(condition), _LONGEST_HEADER)
 
 
-def loop_text(span: Span | None, limit: Operand, condition: Operand) -> str:
+def loop_text(span: Span | None, limit: Term, condition: Term) -> str:
     written = _own_python(span)
     if written is not None:
         text = written.source.text[written.start : written.start + _LOOKAHEAD]
@@ -30,51 +30,13 @@ def loop_text(span: Span | None, limit: Operand, condition: Operand) -> str:
             return _up_to(text, (":",))
         if text[:1] in "[{(" and (clause := _after(text[1:], "for")):
             return f"for {_up_to(clause, ())}"
-    if isinstance(limit, Constant) and limit.value == _UNBOUNDED:
+    if isinstance(limit, Constant) and limit.value == UNBOUNDED:
         return shorten(f"while {condition}", _LONGEST_HEADER)
     return shorten(f"for _ in range({limit})", _LONGEST_HEADER)
 
 
-def guard_text(guard: Guard) -> str:
-    verb = f"{guard.action}s"
-    if guard.condition is None:
-        return verb
-    return f"{verb} {'if' if guard.fires_when else 'unless'} {condition_text(guard.span, guard.condition)}"
-
-
-def failure_text(failure: Failure) -> str:
-    """Shows the line that fails and, if that is PyTorch's, the nearest line of the user's that leads to it."""
-    origins = [origin for site in failure.step.chain() if (origin := _origin(site.span)) is not None]
-    own = next((origin for origin in origins if not _is_pytorch(origin.file)), None)
-    lines = [failure.message]
-    for word, origin in [("at", origins[0] if origins else None), ("called from", own)]:
-        if origin is None or (word != "at" and origin is origins[0]):
-            continue
-        lines.append(f"  {word} {origin.file}:{origin.line}")
-        if origin.span is not None:
-            lines.append(origin.span.excerpt())
-    if origins and own is None:
-        frame = next((frame for frame in origins[0].stack if not _is_pytorch(frame.file)), None)
-        lines += [f"  called from {frame.file}:{frame.line}"] if frame else []
-    span = failure.step.span
-    if span is not None and (not origins or origins[0].span is None):
-        lines += [f"  in the saved code, {span.source.name}:{span.line}", span.excerpt()]
-    return "\n".join(lines)
-
-
-def _is_pytorch(file: str) -> bool:
-    return bool(re.search(r"(^|[\\/])torch[\\/]", file))
-
-
-def _origin(span: Span | None) -> Origin | None:
-    try:
-        return None if span is None else span.origin()
-    except Error:
-        return None
-
-
 def _own_python(span: Span | None) -> Span | None:
-    origin = _origin(span)
+    origin = origin_of(span)
     return None if origin is None else origin.span
 
 

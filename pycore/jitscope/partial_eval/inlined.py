@@ -1,0 +1,80 @@
+"""What a graph may already carry when it comes in, as an exported program's does: calls, and shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor
+from jitscope.ir.graph import Call, Value
+from jitscope.partial_eval.domain.values import Container, Dynamic, TensorValue
+from jitscope.partial_eval.residual import ModuleCall
+
+if TYPE_CHECKING:
+    from jitscope.partial_eval.evaluator import Env, Evaluator
+
+
+class InlinedCalls:
+    def __init__(self, ev: Evaluator) -> None:
+        self._ev = ev
+        self.current: Call | None = None
+        """The call of the incoming graph whose nodes are being evaluated."""
+        self.trusts_shapes = False
+        """Recorded shapes hold for the recorded inputs, and say nothing about others."""
+
+    def move_to(self, target: Call | None, env: Env) -> Call | None:
+        """Ends the calls that `target` does not lie in, and starts those that it does."""
+        wanted = target.chain() if target is not None else []
+        while self.current is not None and self.current not in wanted:
+            self._finish(self.current, env)
+        for call in wanted[0 if self.current is None else wanted.index(self.current) + 1 :]:
+            self._start(call, env)
+        return target
+
+    def unwind_to(self, target: Call | None) -> None:
+        residual = self._ev.residual
+        while self.current is not target and self.current is not None:
+            self.current, residual.call = self.current.caller, residual.call.caller or residual.call
+
+    def apply_shapes(self, declared: Sequence[Value], env: Env) -> None:
+        """Fills in what no rule could tell."""
+        for output in declared:
+            value, recorded = env[output], output.known
+            if type(value) is Dynamic and recorded is not UNKNOWN:
+                value.formula = value.source.known = recorded
+            elif type(value) is TensorValue and isinstance(recorded, AbstractTensor):
+                info, source, _ = value.state
+                if (
+                    isinstance(source, Value)
+                    and source.saved is None
+                    and (info.dtype, info.shape) != (recorded.dtype, recorded.shape)
+                ):
+                    source.known = corrected = AbstractTensor(recorded.dtype, recorded.shape)
+                    corrected.share_memory(info)
+                    value.state = value.state._replace(info=corrected)
+
+    def _start(self, recorded: Call, env: Env) -> None:
+        ev = self._ev
+        call = Call(recorded.function, recorded.site, ev.residual.call, recorded.kind, recorded.path)
+        call.inputs = formals(ev, recorded.inputs, [env[value] for value in recorded.inputs])
+        self.current, ev.residual.call = recorded, call
+
+    def _finish(self, recorded: Call, env: Env) -> None:
+        ev = self._ev
+        call = ev.residual.call
+        results: list[AbstractTensor] = []
+        for output in recorded.outputs:
+            if type(env[output]) in (TensorValue, Container):
+                ev.know.tensors_in(env[output], results)
+        call.results = results
+        if call.kind == "module":
+            ev.residual.log.calls.append(ModuleCall(call.path, "forward", results, True))
+        self.unwind_to(recorded.caller)
+
+
+def formals(ev: Evaluator, declared: Sequence[Value], args: Sequence[object]) -> list[Value]:
+    """The parameters of a call, each with what is known of its argument. They are in no block."""
+    values = [Value(parameter.type, None, parameter.name) for parameter in declared]
+    for value, known in zip(values, ev.know.all_known(args).value, strict=False):
+        value.known = known
+    return values
