@@ -4,15 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Final, NamedTuple, TypeAlias
 
 from jitscope.sizes import MAX_NUMBER as MAX_NUMBER
 from jitscope.sizes import Formula
 from jitscope.sizes import UnknownValueError as UnknownValueError
 
+
+@dataclass(frozen=True, slots=True)
+class Ratio:
+    """A float that is a formula over a positive number. In a tensor of floats, every formula has this form."""
+
+    numerator: Formula
+    denominator: int = 1
+
+    def __repr__(self) -> str:
+        return f"({self.numerator})/{self.denominator}"
+
+
 Size: TypeAlias = int | Formula | None
 Shape: TypeAlias = tuple[Size, ...]
-Element: TypeAlias = bool | int | float | Formula | None
+Element: TypeAlias = bool | int | float | Formula | Ratio | None
 
 MAX_VALUES: Final = 64
 """Tensors of up to this many elements may keep their values: traced models do size arithmetic in them."""
@@ -49,16 +62,21 @@ class AbstractTensor:
     The dtype and shape never change. The values are forgotten when the tensor, or a view of it, is written.
     """
 
-    __slots__ = ("_values", "_writes", "counters", "dtype", "shape")
+    __slots__ = ("_extremes", "_values", "_writes", "counters", "dtype", "shape")
 
     def __init__(
-        self, dtype: str | None = None, shape: Shape | None = None, values: Sequence[Element] | None = None
+        self,
+        dtype: str | None = None,
+        shape: Shape | None = None,
+        values: Sequence[Element] | None = None,
+        extremes: tuple[Size, Size] | None = None,
     ) -> None:
         self.dtype = dtype
         self.shape = shape
         self._values = None if values is None or len(values) > MAX_VALUES else tuple(values)
+        self._extremes = extremes
         self._writes = 0
-        self.counters: tuple[WriteCounter, ...] = () if self._values is None else (WriteCounter(),)
+        self.counters: tuple[WriteCounter, ...] = () if self._values is None and extremes is None else (WriteCounter(),)
 
     @property
     def values(self) -> tuple[Element, ...] | None:
@@ -66,6 +84,13 @@ class AbstractTensor:
         if self._values is None or self._writes != self._count_writes():
             return None
         return self._values
+
+    @property
+    def extremes(self) -> tuple[Size, Size] | None:
+        """The two ends of its values, if it has any. They are kept for positions such as `arange(T)`."""
+        if self._extremes is None or self._writes != self._count_writes():
+            return None
+        return self._extremes
 
     @property
     def rank(self) -> int | None:
@@ -77,11 +102,11 @@ class AbstractTensor:
 
     def share_memory(self, *others: AbstractTensor) -> None:
         """Records that this newly made tensor may be a view of the others."""
-        values = self.values
+        values, extremes = self.values, self.extremes
         shared = [counter for other in others for counter in other.counters]
         if shared:
             self.counters = tuple(dict.fromkeys(shared))
-            self._values = values
+            self._values, self._extremes = values, extremes
             self._writes = self._count_writes()
 
     def forget_values(self) -> None:
@@ -97,7 +122,8 @@ class AbstractTensor:
 
     def same_as(self, other: AbstractTensor) -> bool:
         """Whether the same is known about both."""
-        return self.dtype == other.dtype and self.shape == other.shape and self.values == other.values
+        is_alike = self.dtype == other.dtype and self.shape == other.shape
+        return is_alike and self.values == other.values and self.extremes == other.extremes
 
     def __str__(self) -> str:
         """`float32[1,3,?,?]`; `Tensor` stands for an unknown dtype and `[...]` for an unknown rank."""
@@ -169,7 +195,7 @@ def join(a: AbstractTensor, b: AbstractTensor) -> AbstractTensor:
         shape = None
     elif shape != b.shape:
         shape = tuple([x if x == y else None for x, y in zip(shape, b.shape, strict=True)])
-    is_same = a.dtype == b.dtype and a.shape == b.shape and a.values == b.values
-    joined = AbstractTensor(a.dtype if a.dtype == b.dtype else None, shape, a.values if is_same else None)
+    values, extremes = (a.values, a.extremes) if a.same_as(b) else (None, None)
+    joined = AbstractTensor(a.dtype if a.dtype == b.dtype else None, shape, values, extremes)
     joined.share_memory(a, b)
     return joined

@@ -26,12 +26,14 @@ class Requirement(NamedTuple):
 class Context:
     """Each requirement is recorded as far as the earlier ones leave it open, so they hold only all together."""
 
-    __slots__ = ("_before", "_fresh", "_knowledge", "_recorded", "_taken", "place", "requirements")
+    __slots__ = ("_before", "_fresh", "_knowledge", "_recorded", "_taken", "place", "questions", "requirements")
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         """`names` are in use already, and `fresh` avoids them."""
         self.place: object = None
         self.requirements: list[Requirement] = []
+        self.questions: dict[Condition, Requirement] = {}
+        """Open conditions that left a result unknown. A caller may require one, or its negation, and try again."""
         self._recorded: set[Condition] = set()
         self._knowledge = Knowledge()
         self._before: list[Knowledge] = []
@@ -55,6 +57,10 @@ class Context:
         self._recorded.add(condition)
         self.requirements.append(Requirement(condition, reason, self.place))
         return True
+
+    def ask(self, condition: Condition, reason: str) -> None:
+        if len(self.questions) < MAX_LEARNT:
+            self.questions.setdefault(condition, Requirement(condition, reason, self.place))
 
     def decide(self, condition: Truth) -> bool | None:
         """Whether the condition holds, or `None` if that does not follow from the requirements."""
@@ -115,6 +121,9 @@ class _NoContext(Context):
 
     def require(self, condition: Truth, reason: str) -> bool:
         return condition is not False
+
+    def ask(self, condition: Condition, reason: str) -> None:
+        pass
 
     def fresh(self, lower: int | None = 0, upper: Integer | None = None) -> None:
         return None

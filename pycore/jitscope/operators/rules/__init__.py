@@ -1,7 +1,7 @@
 """The dtype, shape and cost of what each tensor operator returns.
 
-    rule = find_rule(node.kind, schema)      # None: there is no rule
-    results, flops = rule(arguments)         # or RejectedError
+    rule = find_rule(node.kind, schema)        # None: there is no rule
+    results, flops = rule(arguments, context)  # or RejectedError
 
 `call.py` describes the values that go in and come out.
 """

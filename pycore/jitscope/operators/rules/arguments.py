@@ -10,6 +10,7 @@ from jitscope.ir.types import Type
 from jitscope.ir.values import Instance
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.elements import only_value, stored
+from jitscope.sizes import Formula, Integer
 
 Converter: TypeAlias = Callable[[object], object]
 
@@ -23,7 +24,7 @@ def _items(value: object) -> list[object] | tuple[object, ...]:
 def _tensor(value: object) -> AbstractTensor:
     if isinstance(value, AbstractTensor):
         return value
-    return dtypes.wrap(value) if isinstance(value, int | float | complex) else AbstractTensor()
+    return dtypes.wrap(value) if isinstance(value, int | float | complex | Formula) else AbstractTensor()
 
 
 def _number(declared: str) -> Converter:
@@ -47,8 +48,14 @@ def _int(value: object) -> int:
     raise UnknownValueError
 
 
+def _integer(value: object) -> Integer:
+    if isinstance(value, int | Formula):
+        return value
+    raise UnknownValueError
+
+
 def _size(value: object) -> Size:
-    return value if isinstance(value, int) else None
+    return value if isinstance(value, int | Formula) else None
 
 
 def _ints(value: object) -> tuple[int, ...]:
@@ -56,9 +63,9 @@ def _ints(value: object) -> tuple[int, ...]:
 
 
 def _shape(value: object) -> Shape:
-    if isinstance(value, int):
+    if isinstance(value, (int, Formula)):
         return (value,)
-    return tuple([item if isinstance(item, int) else None for item in _items(value)])
+    return tuple([item if isinstance(item, (int, Formula)) else None for item in _items(value)])
 
 
 def _plain(value: object) -> object:
@@ -112,6 +119,7 @@ _BY_ANNOTATION: Final[dict[str, tuple[Converter, tuple[str, ...]]]] = {
     "Tensors | Several": (_tensors_or_several, ("Tensor[]",)),
     "list[Tensor | None]": (_listed(_optional(_tensor)), ("Tensor[]", "Tensor?[]")),
     "int": (_int, ("int", "Tensor")),
+    "Integer": (_integer, ("int",)),
     "Size": (_size, ("int",)),
     "Ints": (_ints, ("int", "int[]")),
     "Shape": (_shape, ("int", "int[]")),

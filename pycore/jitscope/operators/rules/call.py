@@ -1,7 +1,7 @@
 """Finds the rule of an operator, fits it to one overload, and applies it.
 
-Arguments and results are None, numbers, strings, lists, `AbstractTensor`, `Several`, `PackedParams` and `UNKNOWN`.
-In-place and `out=` overloads use the rule of the plain operator.
+Arguments and results are None, numbers, formulas, strings, lists, `AbstractTensor`, `Several`, `PackedParams` and
+`UNKNOWN`. In-place and `out=` overloads use the rule of the plain operator.
 """
 
 from __future__ import annotations
@@ -16,8 +16,9 @@ from jitscope.ir.schema import Argument, Schema
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.arguments import Converter, converter
 from jitscope.operators.rules.registry import ENTRIES, FAMILIES, Registration, prefixed
-from jitscope.operators.rules.support import Costed, RejectedError, checked, same_shape
-from jitscope.sizes import Context, Formula
+from jitscope.operators.rules.requirements import checked, same_shape
+from jitscope.operators.rules.support import Costed, RejectedError
+from jitscope.sizes import NO_CONTEXT, Context, Formula
 
 _RESHAPING: Final = prefixed(
     "aten::", "squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ resize_ resize_as_ as_strided_ addbmm_"
@@ -42,24 +43,32 @@ _cache: dict[Schema, Rule | None] = {}
 class Rule:
     """A rule fitted to one overload. Calling it gives a result for each of the schema's returns, and the FLOPs."""
 
-    __slots__ = ("_is_view", "_plan", "_written", "entry", "schema")
+    __slots__ = ("_is_view", "_plan", "_takes_context", "_written", "entry", "schema")
 
     def __init__(self, entry: Registration, schema: Schema, plan: list[tuple[int, Converter]]) -> None:
         self.entry = entry
         self.schema = schema
         self._plan = plan
+        self._takes_context = _takes_context(entry)
         self._written = [at for at, argument in enumerate(schema.arguments) if argument.is_written]
         self._is_view = entry.is_view or any([a.aliases and not a.is_written for a in schema.arguments])
 
     def __call__(self, arguments: Sequence[object], context: Context | None = None) -> tuple[list[object], Size]:
-        flops: Size = 0
-        arguments = [_without_formulas(argument) for argument in arguments]
+        """What the call requires of formulas is recorded in the context. A rejected call leaves nothing there."""
+        if context is None:
+            return self._apply(NO_CONTEXT, arguments)
+        mark = context.mark()
         try:
-            outcome = self.entry.function(*[convert(arguments[at]) for at, convert in self._plan])
-        except (UnknownValueError, ArithmeticError, LookupError, ValueError):
-            results = self._unknown(arguments)
-            flops = None if self.entry.has_cost else 0
-        else:
+            return self._apply(context, arguments)
+        except RejectedError:
+            context.rollback(mark)
+            raise
+
+    def _apply(self, context: Context, arguments: Sequence[object]) -> tuple[list[object], Size]:
+        flops: Size = 0
+        try:
+            given = [convert(arguments[at]) for at, convert in self._plan]
+            outcome = self.entry.function(context, *given) if self._takes_context else self.entry.function(*given)
             if type(outcome) is Costed:
                 outcome, flops = outcome
             results = list(outcome) if type(outcome) is tuple else [outcome]
@@ -67,13 +76,18 @@ class Rule:
                 results = [*results, *self._unknown(arguments)[len(results) :]][: len(self.schema.returns)]
             for result in results:
                 if type(result) is AbstractTensor and result.shape:
-                    checked(result.shape)
+                    checked(context, result.shape)
+        except UnknownValueError:
+            results = self._unknown(arguments)
+            flops = None if self.entry.has_cost else 0
         if self._written:
-            self._write(arguments, results)
+            self._write(context, arguments, results)
         elif self._is_view:
             viewed = [tensor for tensor in _tensors_in(arguments) if tensor.counters]
             if viewed:
                 _share(viewed, results)
+        if context.requirements:
+            return [_simplified(context, result) for result in results], context.simplify(flops)
         return results, flops
 
     def _unknown(self, arguments: Sequence[object]) -> list[object]:
@@ -82,7 +96,7 @@ class Rule:
             results[0] = AbstractTensor(arguments[0].dtype)
         return results
 
-    def _write(self, arguments: Sequence[object], results: list[object]) -> None:
+    def _write(self, context: Context, arguments: Sequence[object], results: list[object]) -> None:
         """Makes each result the state of the argument that it was written to."""
         outs = [at for at in self._written if self.schema.arguments[at].is_keyword_only]
         is_in_place = self._written[0] == 0 and not outs
@@ -99,7 +113,7 @@ class Rule:
                 target = AbstractTensor()
             shape = result.shape
             if is_in_place and self.schema.name not in _RESHAPING:
-                shape = same_shape(target.shape, shape, "a result of the shape that it overwrites")
+                shape = same_shape(context, target.shape, shape, "a result of the shape that it overwrites")
                 if dtypes.is_integral(target.dtype) and dtypes.category(result.dtype) == dtypes.FLOATING:
                     raise RejectedError(f"cannot store a {result.dtype} result in a tensor of {target.dtype}")
             values = result.values if target in tracked and result.dtype == target.dtype else None
@@ -142,17 +156,22 @@ def plain_name(kind: str) -> str:
     return kind.removesuffix("_")
 
 
+def _takes_context(entry: Registration) -> bool:
+    return entry.function.__code__.co_varnames[:1] == ("context",)
+
+
 def _plan(entry: Registration, schema: Schema) -> list[tuple[int, Converter]] | None:
     """For each parameter of the rule, which argument it takes and how. `None` if the rule does not suit."""
     function = entry.function
     code = function.__code__
-    names = code.co_varnames[: code.co_argcount]
+    skipped = int(_takes_context(entry))
+    names = code.co_varnames[skipped : code.co_argcount]
     defaults = dict(zip(reversed(names), reversed(function.__defaults__ or ()), strict=False))
     inputs = [a for a in schema.arguments if not (a.is_written and a.is_keyword_only)]
     positions = {argument.name: at for at, argument in enumerate(inputs)}
     plan: list[tuple[int, Converter]] = []
     for position, name in enumerate(names):
-        at = position if position < code.co_posonlyargcount else positions.get(name, len(inputs))
+        at = position if position + skipped < code.co_posonlyargcount else positions.get(name, len(inputs))
         if at < len(inputs):
             convert = converter(function.__annotations__[name], inputs[at].type)
             if convert is None:
@@ -165,6 +184,26 @@ def _plan(entry: Registration, schema: Schema) -> list[tuple[int, Converter]] | 
     return plan
 
 
+def _simplified(context: Context, result: object) -> object:
+    if isinstance(result, Formula):
+        return context.simplify(result)
+    if isinstance(result, list):
+        return [_simplified(context, item) for item in result]
+    if isinstance(result, Several):
+        return Several(_simplified_tensor(context, result.item))
+    return _simplified_tensor(context, result) if type(result) is AbstractTensor else result
+
+
+def _simplified_tensor(context: Context, x: AbstractTensor) -> AbstractTensor:
+    shape = x.shape and tuple([context.simplify(size) for size in x.shape])
+    values = x.values and tuple([context.simplify(v) if isinstance(v, Formula) else v for v in x.values])
+    if shape == x.shape and values == x.values:
+        return x
+    simpler = AbstractTensor(x.dtype, shape, values, x.extremes)
+    simpler.share_memory(x)
+    return simpler
+
+
 def _share(viewed: list[AbstractTensor], results: list[object]) -> None:
     for tensor in _tensors_in(results):
         tensor.share_memory(*viewed)
@@ -172,20 +211,6 @@ def _share(viewed: list[AbstractTensor], results: list[object]) -> None:
         # Views that nothing keeps track of could be written to later.
         for tensor in viewed:
             tensor.forget_values()
-
-
-def _without_formulas(value: object) -> object:
-    if isinstance(value, AbstractTensor):
-        if Formula not in map(type, (*(value.shape or ()), *(value.values or ()))):
-            return value
-        value.forget_values()
-        return type(value)(value.dtype, value.shape and tuple([n if isinstance(n, int) else None for n in value.shape]))
-    if isinstance(value, Several):
-        item = _without_formulas(value.item)
-        return Several(item) if isinstance(item, AbstractTensor) else UNKNOWN
-    if type(value) in (list, tuple) and isinstance(value, list | tuple):
-        return [_without_formulas(item) for item in value]
-    return UNKNOWN if isinstance(value, Formula) else value
 
 
 def _always(value: object) -> Converter:

@@ -10,6 +10,7 @@ from jitscope.dtypes import BOOLEAN, BY_NUMBER, INTEGER, OTHER
 from jitscope.dtypes import COMPLEX as COMPLEX
 from jitscope.dtypes import FLOATING as FLOATING
 from jitscope.ir.abstract import AbstractTensor, Unknown
+from jitscope.sizes import Formula
 
 DType: TypeAlias = str | None
 Cast: TypeAlias = str | Unknown | None
@@ -35,8 +36,8 @@ class Number(AbstractTensor):
 def wrap(value: object) -> Number:
     if isinstance(value, bool):
         return Number("bool", (), (value,))
-    if isinstance(value, int | float):
-        return Number("int64" if isinstance(value, int) else "float64", (), (value,))
+    if isinstance(value, int | float | Formula):
+        return Number("float64" if isinstance(value, float) else "int64", (), (value,))
     return Number("complex128" if isinstance(value, complex) else None, ())
 
 

@@ -1,18 +1,19 @@
-# mypy: ignore-errors
 """Computes the values of small tensors, exactly as their dtype would hold them or not at all."""
 
 from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Callable, Sequence
-from typing import Any, Final, TypeAlias
+from collections.abc import Sequence
+from typing import Final
 
-from jitscope.ir.abstract import MAX_VALUES, Element, Shape, product
+from jitscope.ir.abstract import MAX_VALUES, Element, Ratio, Shape, Size, UnknownValueError, product
 from jitscope.operators.rules.dtypes import DType
+from jitscope.operators.rules.element_functions import Compute, on_formulas, toward_zero
+from jitscope.operators.rules.requirements import holds
+from jitscope.operators.rules.size_arithmetic import differs
 from jitscope.operators.rules.support import Ints, Tensor, replaced
-
-Compute: TypeAlias = Callable[..., Any]
+from jitscope.sizes import NO_CONTEXT, Context, Formula
 
 _RANGES: Final = {
     "uint8": range(256),
@@ -25,6 +26,8 @@ def stored(value: Element, dtype: DType) -> Element:
     """The value after a cast. Unknown where it would overflow, or where the dtype's rounding is not modelled."""
     if value is None or dtype is None:
         return None
+    if isinstance(value, (Formula, Ratio)):
+        return _stored_formula(value if isinstance(value, Ratio) else Ratio(value), dtype)
     if dtype == "bool":
         return bool(value)
     try:
@@ -39,6 +42,17 @@ def stored(value: Element, dtype: DType) -> Element:
     return float(value) if dtype == "float64" else None
 
 
+def _stored_formula(value: Ratio, dtype: str) -> Element:
+    """A size is taken to fit in 24 bits, and a product of sizes in 53."""
+    numerator = value.numerator
+    is_product = len(next(iter(numerator.terms))) > 1
+    if dtype == "int64" or (dtype == "int32" and not is_product):
+        return numerator if value.denominator == 1 else toward_zero(numerator, value.denominator)
+    if dtype == "float64" or (dtype == "float32" and not is_product):
+        return value
+    return holds(NO_CONTEXT, differs(numerator, 0)) if dtype == "bool" else None
+
+
 def holding(dtype: DType, shape: Shape | None, values: Sequence[Element] | None) -> Tensor:
     """A tensor of these values, cast to its dtype."""
     if values is None or shape is None or len(values) > MAX_VALUES:
@@ -49,10 +63,10 @@ def holding(dtype: DType, shape: Shape | None, values: Sequence[Element] | None)
 
 def small(shape: Shape | None) -> Ints | None:
     """The shape, if it is known and a tensor of it may keep its values."""
-    if shape is None or None in shape:
+    if shape is None:
         return None
-    sizes = tuple([size for size in shape if size is not None])
-    return sizes if math.prod([size or 1 for size in sizes]) <= MAX_VALUES else None
+    sizes = tuple([size for size in shape if isinstance(size, int)])
+    return sizes if len(sizes) == len(shape) and math.prod([size or 1 for size in sizes]) <= MAX_VALUES else None
 
 
 def filled(dtype: DType, shape: Shape | None, value: Element) -> Tensor:
@@ -127,14 +141,16 @@ def joined(tensors: Sequence[Tensor], at: int, shape: Shape) -> list[Element] | 
     for row in range(rows):
         for x in tensors:
             numel = product(x.shape or ())
-            if numel is None:
+            if not isinstance(numel, int):
                 return None
             width = numel // rows
             result += (x.values or [None] * numel)[row * width : (row + 1) * width]
     return result
 
 
-def mapped(compute: Compute, operands: Sequence[Tensor], shape: Shape | None, dtype: DType) -> list[Element] | None:
+def mapped(
+    context: Context, compute: Compute, operands: Sequence[Tensor], shape: Shape | None, dtype: DType
+) -> list[Element] | None:
     """The function of each element of the operands, which are first broadcast and cast to the dtype."""
     for operand in operands:
         if operand.values is None:
@@ -146,12 +162,22 @@ def mapped(compute: Compute, operands: Sequence[Tensor], shape: Shape | None, dt
     for row in zip(*[column or () for column in columns], strict=True):
         cast = [stored(value, dtype) for value in row]
         try:
-            results.append(None if None in cast else compute(*cast))
-        except (ArithmeticError, TypeError, ValueError):
+            if has_formula(cast):
+                results.append(on_formulas(context, compute, cast))
+            else:
+                results.append(None if None in cast else compute(*cast))
+        except (UnknownValueError, ZeroDivisionError, OverflowError):
             results.append(None)
     return results
 
 
-def count_nonzero(x: Tensor) -> int | None:
-    values = x.values
-    return None if values is None or None in values else sum([bool(value) for value in values])
+def has_formula(values: Sequence[Element]) -> bool:
+    return any([isinstance(value, (Formula, Ratio)) for value in values])
+
+
+def count_nonzero(context: Context, x: Tensor, shape: Shape | None = None) -> Size:
+    """How many elements are not zero, once the tensor is broadcast to `shape` if that is given."""
+    values = x.values if shape is None else expanded(x, shape)
+    if values is None or None in values or has_formula(values):
+        return context.fresh(0, x.numel if shape is None else product(shape))
+    return sum([bool(value) for value in values])

@@ -5,30 +5,30 @@ from __future__ import annotations
 from jitscope.ir.abstract import Shape, Size, Unknown
 from jitscope.operators.rules.dtypes import to_complex, to_real
 from jitscope.operators.rules.registry import rule
+from jitscope.operators.rules.requirements import agree, broadcast, broadcast_pair, decided, same_shape
+from jitscope.operators.rules.size_arithmetic import both, equals, smaller, times
 from jitscope.operators.rules.support import (
     Costed,
     Maybe,
     Pair,
     Tensor,
     Triple,
-    agree,
-    at_least,
-    broadcast_pair,
     known,
     like,
-    smaller,
-    times,
+    ranked_from,
+    size_at,
 )
+from jitscope.sizes import Context
 
 
 def _matrices(x: Tensor) -> tuple[Shape, Size, Size]:
-    shape = at_least(x, 2)
+    shape = ranked_from(x, 2)
     return shape[:-2], shape[-2], shape[-1]
 
 
-def _square(x: Tensor) -> tuple[Shape, Size]:
+def _square(context: Context, x: Tensor) -> tuple[Shape, Size]:
     batch, rows, columns = _matrices(x)
-    return batch, agree(rows, columns, "square matrices, with {} columns")
+    return batch, agree(context, rows, columns, "square matrices, with {} columns")
 
 
 @rule(
@@ -36,33 +36,34 @@ def _square(x: Tensor) -> tuple[Shape, Size]:
     linalg_matrix_exp""",
     keeps_dtype=True,
 )
-def same_square(x: Tensor, /) -> Pair:
-    batch, size = _square(x)
+def same_square(context: Context, x: Tensor, /) -> Pair:
+    batch, size = _square(context, x)
     return Tensor(x.dtype, (*batch, size, size)), Tensor("int32", batch)
 
 
 @rule("matrix_power linalg_matrix_power", has_cost=True, keeps_dtype=True)
-def power(x: Tensor, exponent: Maybe[int], /) -> Costed:
-    batch, size = _square(x)
+def power(context: Context, x: Tensor, exponent: Maybe[int], /) -> Costed:
+    batch, size = _square(context, x)
     products = None
     if not isinstance(exponent, Unknown):
         products = max(0, exponent.bit_length() + exponent.bit_count() - 2)
-    return Costed(same_square(x)[0], times(2, products, size, size, size, *batch))
+    return Costed(same_square(context, x)[0], times(2, products, size, size, size, *batch))
 
 
 @rule("det linalg_det logdet", keeps_dtype=True)
-def determinant(x: Tensor, /) -> Tensor:
-    return Tensor(x.dtype, _square(x)[0])
+def determinant(context: Context, x: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, _square(context, x)[0])
 
 
 @rule("slogdet linalg_slogdet", keeps_dtype=True)
-def signed_determinant(x: Tensor, /) -> Pair:
-    return determinant(x), Tensor(to_real(x.dtype), _square(x)[0])
+def signed_determinant(context: Context, x: Tensor, /) -> Pair:
+    return determinant(context, x), Tensor(to_real(x.dtype), _square(context, x)[0])
 
 
 @rule("linalg_matrix_rank")
-def rank(x: Tensor, /) -> Tensor:
-    return Tensor("int64", _matrices(x)[0])
+def rank(context: Context, x: Tensor, /, atol: Tensor | None = None, rtol: Tensor | None = None) -> Tensor:
+    tolerances = [tolerance for tolerance in (atol, rtol) if tolerance is not None and tolerance.shape]
+    return Tensor("int64", broadcast(context, [Tensor(None, _matrices(x)[0]), *tolerances]))
 
 
 @rule("linalg_cond")
@@ -77,14 +78,14 @@ def pseudo_inverse(x: Tensor, /) -> Tensor:
 
 
 @rule("linalg_eigh linalg_eigvalsh _linalg_eigh")
-def symmetric_eigen(x: Tensor, /, compute_v: bool = True) -> Pair:
-    batch, size = _square(x)
+def symmetric_eigen(context: Context, x: Tensor, /, compute_v: bool = True) -> Pair:
+    batch, size = _square(context, x)
     return Tensor(to_real(x.dtype), (*batch, size)), Tensor(x.dtype, (*batch, size, size) if compute_v else None)
 
 
 @rule("linalg_eig linalg_eigvals")
-def eigen(x: Tensor, /) -> Pair:
-    batch, size = _square(x)
+def eigen(context: Context, x: Tensor, /) -> Pair:
+    batch, size = _square(context, x)
     return Tensor(to_complex(x.dtype), (*batch, size)), Tensor(to_complex(x.dtype), (*batch, size, size))
 
 
@@ -121,45 +122,52 @@ def lu_factor(x: Tensor, /) -> Triple:
     return like(x), Tensor("int32", singular_values(x).shape), Tensor("int32", _matrices(x)[0])
 
 
-def _solution(a: Tensor, b: Tensor) -> Tensor:
+def _solution(context: Context, a: Tensor, b: Tensor, left: Maybe[bool] = True) -> Tensor:
     batch, rows, columns = _matrices(b)
-    return Tensor(b.dtype, (*broadcast_pair(_matrices(a)[0], batch), rows, columns))
+    if not isinstance(left, Unknown):
+        agree(context, _square(context, a)[1], rows if left else columns, "a right-hand side of size {}")
+    return Tensor(b.dtype, (*broadcast_pair(context, _matrices(a)[0], batch), rows, columns))
 
 
 @rule("linalg_solve linalg_solve_ex", keeps_dtype=True)
-def solve(a: Tensor, b: Tensor, /) -> Pair:
+def solve(context: Context, a: Tensor, b: Tensor, /, left: Maybe[bool] = True) -> Pair:
     """The right-hand side is a vector if it has one dimension, or the very shape of a column of each matrix."""
-    batch, size = _square(a)
-    shape = at_least(b, 1)
-    is_vector = len(shape) == 1 or (
-        len(shape) == len(batch) + 1 and all([known(x) == known(y) for x, y in zip(shape, (*batch, size), strict=True)])
-    )
-    return Tensor(b.dtype, (*batch, size)) if is_vector else _solution(a, b), Tensor("int32", batch)
+    batch, size = _square(context, a)
+    shape = ranked_from(b, 1)
+    is_vector = len(shape) == 1
+    if is_vector:
+        agree(context, size, shape[0], "a right-hand side of size {}")
+    elif len(shape) == len(batch) + 1:
+        test = both(*[equals(x, y) for x, y in zip(shape, (*batch, size), strict=True)])
+        is_vector = known(decided(context, test, "takes its right-hand side as vectors"))
+    return Tensor(b.dtype, (*batch, size)) if is_vector else _solution(context, a, b, left), Tensor("int32", batch)
 
 
 @rule("linalg_solve_triangular", keeps_dtype=True)
-def solve_triangular(a: Tensor, b: Tensor, /) -> Tensor:
-    return _solution(a, b)
+def solve_triangular(context: Context, a: Tensor, b: Tensor, /, left: Maybe[bool]) -> Tensor:
+    return _solution(context, a, b, left)
 
 
 @rule("cholesky_solve lu_solve", keeps_dtype=True)
-def solve_factored(b: Tensor, a: Tensor, /) -> Tensor:
-    return _solution(a, b)
+def solve_factored(context: Context, b: Tensor, a: Tensor, /) -> Tensor:
+    return _solution(context, a, b)
 
 
 @rule("triangular_solve", keeps_dtype=True)
-def solve_triangular_and_copy(b: Tensor, a: Tensor, /) -> Pair:
-    solution = _solution(a, b)
+def solve_triangular_and_copy(context: Context, b: Tensor, a: Tensor, /) -> Pair:
+    solution = _solution(context, a, b)
     return solution, Tensor(a.dtype, (*_matrices(solution)[0], *_matrices(a)[1:]))
 
 
 @rule("linalg_lstsq", keeps_dtype=True)
-def least_squares(a: Tensor, b: Tensor, /) -> Tensor:
+def least_squares(context: Context, a: Tensor, b: Tensor, /) -> Tensor:
     """The sizes of the further results depend on the driver and on the rank of the matrix."""
-    batch, _, unknowns = _matrices(a)
+    batch, equations, unknowns = _matrices(a)
+    if b.rank in (1, len(batch) + 2):
+        agree(context, equations, size_at(b, 0 if b.rank == 1 else -2), "a right-hand side of size {}")
     if known(b.rank) != len(batch) + 2:
         return Tensor(a.dtype, (unknowns,) if not batch else None)
-    return Tensor(a.dtype, (*broadcast_pair(batch, _matrices(b)[0]), unknowns, _matrices(b)[2]))
+    return Tensor(a.dtype, (*broadcast_pair(context, batch, _matrices(b)[0]), unknowns, _matrices(b)[2]))
 
 
 @rule("linalg_lu", keeps_dtype=True)
@@ -171,5 +179,6 @@ def lu(x: Tensor, /, pivot: bool) -> Triple:
 
 
 @rule("linalg_lu_solve", keeps_dtype=True)
-def solve_with_pivots(a: Tensor, _: Tensor, b: Tensor, /) -> Tensor:
-    return _solution(a, b)
+def solve_with_pivots(context: Context, a: Tensor, pivots: Tensor, b: Tensor, /, left: Maybe[bool]) -> Tensor:
+    same_shape(context, a.shape and a.shape[:-1], pivots.shape, "a pivot for each row")
+    return _solution(context, a, b, left)

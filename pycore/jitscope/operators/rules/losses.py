@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from jitscope.ir.abstract import Shape, Unknown
+from jitscope.ir.abstract import Shape, Unknown, product
+from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import DType, promote, to_float, to_real
+from jitscope.operators.rules.elements import integers
 from jitscope.operators.rules.registry import rule
-from jitscope.operators.rules.support import Maybe, Pair, Tensor, agree, at_least, broadcast, replaced
+from jitscope.operators.rules.requirements import agree, broadcast, fits, has_one_each, require, same_shape
+from jitscope.operators.rules.size_arithmetic import exceeds
+from jitscope.operators.rules.support import Maybe, Pair, Tensor, ranked_from, replaced, size_at
+from jitscope.sizes import Context
 
 
 def _loss(dtype: DType, shape: Shape | None, reduction: Maybe[int]) -> Tensor:
@@ -19,48 +24,94 @@ def _common(*tensors: Tensor) -> DType:
     return to_real(to_float(tensors[0].dtype)) if len({x.dtype for x in tensors}) == 1 else None
 
 
-@rule(
-    """mse_loss l1_loss smooth_l1_loss huber_loss soft_margin_loss binary_cross_entropy kl_div poisson_nll_loss
-    binary_cross_entropy_with_logits hinge_embedding_loss"""
-)
-def elementwise(x: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
-    return _loss(_common(x, target), broadcast([x, target]), reduction)
+@rule("binary_cross_entropy soft_margin_loss")
+def into_input(
+    context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int], weight: Tensor | None = None
+) -> Tensor:
+    if x.rank == target.rank:
+        fits(context, target, x.shape)
+    return _weighted(context, x, target, reduction, [weight])
+
+
+@rule("binary_cross_entropy_with_logits")
+def into_target(
+    context: Context,
+    x: Tensor,
+    target: Tensor,
+    /,
+    reduction: Maybe[int],
+    weight: Tensor | None,
+    pos_weight: Tensor | None,
+) -> Tensor:
+    fits(context, x, target.shape)
+    return _weighted(context, x, target, reduction, [weight, pos_weight])
+
+
+def _weighted(
+    context: Context, x: Tensor, target: Tensor, reduction: Maybe[int], factors: list[Tensor | None]
+) -> Tensor:
+    shape = broadcast(context, [x, target])
+    for factor in factors:
+        if factor is not None:
+            fits(context, factor, shape)
+    return _loss(_common(x, target), shape, reduction)
+
+
+@rule("mse_loss l1_loss smooth_l1_loss huber_loss kl_div poisson_nll_loss hinge_embedding_loss")
+def elementwise(context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
+    return _weighted(context, x, target, reduction, [])
 
 
 @rule("margin_ranking_loss")
-def ranking(a: Tensor, b: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
-    return _loss(to_float(promote([a, b, target])), broadcast([a, b, target]), reduction)
+def ranking(context: Context, a: Tensor, b: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
+    return _loss(to_float(promote([a, b, target])), broadcast(context, [a, b, target]), reduction)
 
 
 @rule("cosine_embedding_loss")
-def cosine(a: Tensor, b: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
-    shape = broadcast([a, b])
-    return _loss(_common(a, b), broadcast([Tensor(None, shape and shape[:-1]), target]), reduction)
+def cosine(context: Context, a: Tensor, b: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
+    shape = broadcast(context, [a, b])
+    return _loss(_common(a, b), broadcast(context, [Tensor(None, shape and shape[:-1]), target]), reduction)
 
 
 @rule("triplet_margin_loss")
-def triplet(anchor: Tensor, positive: Tensor, negative: Tensor, /, reduction: Maybe[int]) -> Tensor:
-    shape = broadcast([anchor, positive, negative])
+def triplet(context: Context, anchor: Tensor, positive: Tensor, negative: Tensor, /, reduction: Maybe[int]) -> Tensor:
+    shape = broadcast(context, [anchor, positive, negative])
     return _loss(_common(anchor, positive, negative), shape and shape[:-1], reduction)
 
 
 @rule("cross_entropy_loss nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward")
-def classification(x: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Pair:
+def classification(
+    context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int], weight: Tensor | None
+) -> Pair:
     shape = None
     if x.shape is not None:
-        shape = replaced(x.shape, 1) if len(at_least(x, 1)) > 1 else ()
+        shape = replaced(x.shape, 1) if len(ranked_from(x, 1)) > 1 else ()
+        has_one_each(context, weight, x.shape[1 if shape else 0], "a weight for each of {} classes")
+        for label in set(integers(target) or ()) - {ignore_index} if isinstance(ignore_index, int) else ():
+            classes = x.shape[1 if shape else 0]
+            require(context, exceeds(classes, label), "expects more than {} classes, got {}", label, classes)
         if shape and target.shape:
-            agree(shape[0], target.shape[0], "{} targets, one for each row")
+            agree(context, shape[0], target.shape[0], "{} targets, one for each row")
+            same_shape(
+                context, x.shape if target.rank == x.rank else shape, target.shape, "a target for each prediction"
+            )
+        elif target.shape and dtypes.category(target.dtype) == dtypes.FLOATING:
+            same_shape(context, x.shape, target.shape, "a probability for each class")
     return _loss(x.dtype, shape, reduction), Tensor(x.dtype, ())
 
 
 @rule("multilabel_margin_loss")
-def multilabel(x: Tensor, /, reduction: Maybe[int]) -> Tensor:
+def multilabel(context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
+    if x.shape and target.shape:
+        same_shape(context, x.shape, target.shape)
     return _loss(x.dtype, x.shape and x.shape[:-1], reduction)
 
 
 @rule("multi_margin_loss")
-def margin(x: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
+def margin(context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int], weight: Tensor | None) -> Tensor:
+    if x.shape is not None:
+        agree(context, product(x.shape[:-1]), target.numel, "{} targets, one for each row")
+        has_one_each(context, weight, size_at(x, -1), "a weight for each of {} classes")
     return _loss(x.dtype, None if target.shape is None else target.shape and (target.numel,), reduction)
 
 

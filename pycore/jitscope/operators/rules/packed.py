@@ -6,7 +6,7 @@ from jitscope.diagnostics import Error
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir.abstract import AbstractTensor, PackedParams
 from jitscope.ir.values import Instance
-from jitscope.operators.rules.support import total
+from jitscope.operators.rules.size_arithmetic import total
 
 _MAX_SETTINGS = 16
 

@@ -10,23 +10,26 @@ from typing import Final, TypeAlias
 from jitscope.ir.abstract import Unknown
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import Cast, DType, chosen, promote, to_complex, to_float, to_real
-from jitscope.operators.rules.elements import Compute, count_nonzero, expanded, filled, holding, mapped, only_value
-from jitscope.operators.rules.registry import prefixed, rule
-from jitscope.operators.rules.support import (
-    Maybe,
-    Pair,
-    RejectedError,
-    Tensor,
-    agree,
-    axis,
-    broadcast,
-    divided,
-    fits,
-    known,
-    like,
-    resized,
-    size_at,
+from jitscope.operators.rules.element_functions import (
+    Compute,
+    as_integer,
+    clamped,
+    floored,
+    floored_remainder,
+    raised,
+    rectified,
+    root,
+    squared,
+    subtracted_from,
+    truncated,
+    truncated_remainder,
 )
+from jitscope.operators.rules.elements import count_nonzero, expanded, filled, holding, mapped, only_value
+from jitscope.operators.rules.registry import prefixed, rule
+from jitscope.operators.rules.requirements import broadcast, fits, require
+from jitscope.operators.rules.size_arithmetic import divided, either, equals, is_multiple, times, total
+from jitscope.operators.rules.support import INDEX_DTYPES, Maybe, Pair, Tensor, axis, known, like, resized, size_at
+from jitscope.sizes import Context
 
 Result: TypeAlias = Callable[[DType], DType]
 """From the promoted dtype of the operands to the dtype of the result."""
@@ -48,40 +51,21 @@ def _widest(dtype: DType) -> DType:
     return dtype and ("complex128" if dtype.startswith("complex") else "float64")
 
 
-def apply(operands: Sequence[Tensor], result: Result = _same, compute: Compute | None = None) -> Tensor:
-    shape, common = broadcast(operands), promote(operands)
+def apply(
+    context: Context, operands: Sequence[Tensor], result: Result = _same, compute: Compute | None = None
+) -> Tensor:
+    shape, common = broadcast(context, operands), promote(operands)
     dtype = result(common)
     if compute is None or operands[0].values is None:
+        if compute in (operator.add, operator.sub) and (ends := operands[0].extremes) and dtype in INDEX_DTYPES:
+            shift = times(as_integer(only_value(operands[1])), 1 if compute is operator.add else -1)
+            return Tensor(dtype, shape, None, None if shift is None else (total(ends[0], shift), total(ends[1], shift)))
         return Tensor(dtype, shape)
-    return holding(dtype, shape, mapped(compute, operands, shape, common if result is _boolean else dtype))
+    return holding(dtype, shape, mapped(context, compute, operands, shape, common if result is _boolean else dtype))
 
 
-def _truncated(a: float, b: float) -> float:
-    if isinstance(a, int) and isinstance(b, int):
-        return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-    return math.trunc(_whole(a) / _whole(b))
-
-
-def _whole(value: float) -> float:
-    """For results that are exact only on small whole numbers."""
-    if isinstance(value, float) and not (value.is_integer() and abs(value) < 2**22):
-        raise ValueError(value)
-    return value
-
-
-def _floored(a: float, b: float) -> float:
-    return _whole(a) // _whole(b)
-
-
-def _power(base: float, exponent: float) -> float | None:
-    if exponent == 0.5:
-        return _root(base)
-    return _whole(_whole(base) ** int(exponent)) if exponent in range(64) else None
-
-
-def _root(value: float) -> float | None:
-    """PyTorch's square root may be off in its last bit, but not for a perfect square."""
-    return _whole(math.sqrt(_whole(value)))
+def _bitwise(compute: Compute) -> Compute:
+    return lambda a, b: compute(a, b) if isinstance(a, int) else None
 
 
 _UNARY: Final[list[tuple[str, Result, Compute | None]]] = [
@@ -90,13 +74,13 @@ _UNARY: Final[list[tuple[str, Result, Compute | None]]] = [
     ("ceil", _same, math.ceil),
     ("trunc fix", _same, math.trunc),
     ("sign sgn", _same, lambda a: (a > 0) - (a < 0)),
-    ("relu", _same, lambda a: max(a, 0)),
-    ("bitwise_not", _same, lambda a: not a if isinstance(a, bool) else ~a),
+    ("relu", _same, rectified),
+    ("bitwise_not", _same, lambda a: not a if isinstance(a, bool) else ~a if isinstance(a, int) else None),
     ("abs absolute prim::abs", to_real, abs),
     ("real imag", to_real, None),
     ("angle", lambda dtype: to_real(to_float(dtype)), None),
-    ("square", _not_boolean, lambda a: a * a),
-    ("sqrt", to_float, _root),
+    ("square", _not_boolean, squared),
+    ("sqrt", to_float, root),
     ("reciprocal", to_float, lambda a: 1 / a),
     ("logical_not", _boolean, operator.not_),
     ("isnan isinf isfinite isposinf isneginf isreal signbit", _boolean, None),
@@ -131,19 +115,19 @@ _UNARY: Final[list[tuple[str, Result, Compute | None]]] = [
 _BINARY: Final[list[tuple[str, Result, Compute | None]]] = [
     ("mul multiply", _same, operator.mul),
     ("true_divide", to_float, operator.truediv),
-    ("floor_divide", _same, _floored),
-    ("remainder", _same, lambda a, b: _whole(a) % _whole(b)),
-    ("fmod", _same, lambda a, b: a - b * _truncated(a, b)),
-    ("pow", _same, _power),
+    ("floor_divide", _same, floored),
+    ("remainder", _same, floored_remainder),
+    ("fmod", _same, truncated_remainder),
+    ("pow", _same, raised),
     ("maximum fmax", _same, max),
     ("minimum fmin", _same, min),
     ("clamp_min", _same, max),
     ("clamp_max", _same, min),
-    ("bitwise_and __and__", _same, operator.and_),
-    ("bitwise_or __or__", _same, operator.or_),
-    ("bitwise_xor __xor__", _same, operator.xor),
-    ("bitwise_left_shift __lshift__", _same, lambda a, b: a << b if b < 8 else None),
-    ("bitwise_right_shift __rshift__", _same, lambda a, b: a >> b if b < 8 else None),
+    ("bitwise_and __and__", _same, _bitwise(operator.and_)),
+    ("bitwise_or __or__", _same, _bitwise(operator.or_)),
+    ("bitwise_xor __xor__", _same, _bitwise(operator.xor)),
+    ("bitwise_left_shift __lshift__", _same, lambda a, b: a << b if isinstance(a, int) and b in range(8) else None),
+    ("bitwise_right_shift __rshift__", _same, lambda a, b: a >> b if isinstance(a, int) and b in range(8) else None),
     ("gcd lcm heaviside hypot nextafter logaddexp logaddexp2 _add_relu", _same, None),
     ("eq", _boolean, operator.eq),
     ("ne not_equal", _boolean, operator.ne),
@@ -170,22 +154,22 @@ _BINARY: Final[list[tuple[str, Result, Compute | None]]] = [
 
 def _unary(names: str, result: Result, compute: Compute | None) -> None:
     @rule(names)
-    def unary(x: Tensor, /) -> Tensor:
+    def unary(context: Context, x: Tensor, /) -> Tensor:
         if compute is None or x.values is None:
             return Tensor(result(x.dtype), x.shape)
-        return apply([x], result, compute)
+        return apply(context, [x], result, compute)
 
 
 def _binary(names: str, result: Result, compute: Compute | None) -> None:
     @rule(names)
-    def binary(a: Tensor, b: Tensor, /) -> Tensor:
-        return apply([a, b], result, compute)
+    def binary(context: Context, a: Tensor, b: Tensor, /) -> Tensor:
+        return apply(context, [a, b], result, compute)
 
 
 def _scaled(names: str, compute: Compute) -> None:
     @rule(names)
-    def scaled(a: Tensor, b: Tensor, /, alpha: Maybe[float] = 1) -> Tensor:
-        return apply([a, b], _same, compute if alpha == 1 else None)
+    def scaled(context: Context, a: Tensor, b: Tensor, /, alpha: Maybe[float] = 1) -> Tensor:
+        return apply(context, [a, b], _same, compute if alpha == 1 else None)
 
 
 for _row in _UNARY:
@@ -194,60 +178,61 @@ for _row in _BINARY:
     _binary(*_row)
 _scaled("add", operator.add)
 _scaled("sub subtract", operator.sub)
-_scaled("rsub", lambda a, b: b - a)
+_scaled("rsub", subtracted_from)
 
 
 @rule("div divide")
-def divide(a: Tensor, b: Tensor, /, rounding_mode: Maybe[str | None] = None) -> Tensor:
+def divide(context: Context, a: Tensor, b: Tensor, /, rounding_mode: Maybe[str | None] = None) -> Tensor:
     if isinstance(rounding_mode, Unknown):
-        return apply([a, b], lambda dtype: None if dtypes.is_integral(dtype) else dtype)
+        return apply(context, [a, b], lambda dtype: None if dtypes.is_integral(dtype) else dtype)
     if rounding_mode is None:
-        return apply([a, b], to_float, operator.truediv)
-    return apply([a, b], _same, _floored if rounding_mode == "floor" else _truncated)
+        return apply(context, [a, b], to_float, operator.truediv)
+    return apply(context, [a, b], _same, floored if rounding_mode == "floor" else truncated)
 
 
 @rule("round special_round")
-def round_(x: Tensor, /, decimals: Maybe[int] = 0) -> Tensor:
-    return apply([x], _same, round if decimals == 0 else None)
+def round_(context: Context, x: Tensor, /, decimals: Maybe[int] = 0) -> Tensor:
+    return apply(context, [x], _same, round if decimals == 0 else None)
 
 
 @rule("clamp clip")
-def clamp(x: Tensor, low: Tensor | None, high: Tensor | None, /) -> Tensor:
+def clamp(context: Context, x: Tensor, low: Tensor | None, high: Tensor | None, /) -> Tensor:
     if low is None or high is None:
-        return apply([x, low or high or x], _same, min if low is None else max)
-    return apply([x, low, high], _same, lambda a, b, c: min(max(a, b), c))
+        return apply(context, [x, low or high or x], _same, min if low is None else max)
+    return apply(context, [x, low, high], _same, clamped)
 
 
 @rule("addcmul addcdiv")
-def ternary(a: Tensor, b: Tensor, c: Tensor, /) -> Tensor:
-    return apply([a, b, c])
+def ternary(context: Context, a: Tensor, b: Tensor, c: Tensor, /) -> Tensor:
+    return apply(context, [a, b, c])
 
 
 @rule("lerp")
-def lerp(a: Tensor, b: Tensor, weight: Tensor, /) -> Tensor:
-    return Tensor(promote([a, b]), broadcast([a, b, weight]))
+def lerp(context: Context, a: Tensor, b: Tensor, weight: Tensor, /) -> Tensor:
+    return Tensor(promote([a, b]), broadcast(context, [a, b, weight]))
 
 
 @rule("where")
-def where(condition: Tensor, a: Tensor, b: Tensor, /) -> Tensor:
-    shape = broadcast([condition, a, b])
+def where(context: Context, condition: Tensor, a: Tensor, b: Tensor, /) -> Tensor:
+    shape = broadcast(context, [condition, a, b])
     columns = [expanded(x, shape) for x in (condition, a, b)]
     values = None
     if None not in columns:
         rows = zip(*[column or () for column in columns], strict=True)
-        values = [None if test is None else yes if test else no for test, yes, no in rows]
+        values = [(yes if test else no) if isinstance(test, int | float) else None for test, yes, no in rows]
     return holding(promote([a, b]), shape, values)
 
 
 @rule("where nonzero_numpy")
-def indices_of_nonzero(condition: Tensor, /) -> object:
-    found = count_nonzero(condition)
-    return [Tensor("int64", (found,)) for _ in range(known(condition.rank) or 1)]
+def indices_of_nonzero(context: Context, condition: Tensor, /) -> object:
+    rank = known(condition.rank)
+    found = count_nonzero(context, condition)
+    return [Tensor("int64", (found,)) for _ in range(rank or 1)]
 
 
 @rule("masked_fill masked_scatter")
-def masked(x: Tensor, mask: Tensor, /) -> Tensor:
-    return Tensor(x.dtype, broadcast([x, mask]))
+def masked(context: Context, x: Tensor, mask: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, broadcast(context, [x, mask]))
 
 
 @rule("polygamma special_polygamma")
@@ -278,17 +263,23 @@ def softmax(x: Tensor, /, dim: Maybe[int], dtype: Cast = None, half_to_float: bo
 
 
 @rule("prelu _prelu_kernel")
-def prelu(x: Tensor, weight: Tensor, /) -> Tensor:
-    if weight.rank == 1 and weight.numel != 1 and x.shape is not None and len(x.shape) > 1:
-        agree(weight.numel, x.shape[1], "{} channels")
+def prelu(context: Context, x: Tensor, weight: Tensor, /) -> Tensor:
+    if weight.rank == 1 and x.shape is not None:
+        slopes, channels = weight.numel, x.shape[1] if len(x.shape) > 1 else 1
+        require(
+            context,
+            either(equals(slopes, 1), equals(slopes, channels)),
+            "expects {} channels, got {}",
+            slopes,
+            channels,
+        )
     return like(x)
 
 
 @rule("glu", keeps_dtype=True)
-def glu(x: Tensor, /, dim: int) -> Tensor:
+def glu(context: Context, x: Tensor, /, dim: int) -> Tensor:
     size = size_at(x, dim)
-    if size is not None and size % 2:
-        raise RejectedError(f"expects an even size in dimension {dim}, got {size}")
+    require(context, is_multiple(size, 2), "expects an even size in dimension {}, got {}", dim, size)
     return resized(x, dim, divided(size, 2))
 
 
@@ -303,6 +294,6 @@ def zero(x: Tensor, /) -> Tensor:
 
 
 @rule("copy")
-def copy(x: Tensor, source: Tensor, /) -> Tensor:
-    fits(source, x.shape)
+def copy(context: Context, x: Tensor, source: Tensor, /) -> Tensor:
+    fits(context, source, x.shape)
     return holding(x.dtype, x.shape, expanded(source, x.shape))

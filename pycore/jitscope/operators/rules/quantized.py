@@ -7,9 +7,13 @@ from jitscope.operators.rules.convolution import convolve
 from jitscope.operators.rules.dtypes import Cast, Number, chosen
 from jitscope.operators.rules.indexing import embedding
 from jitscope.operators.rules.joining import cat
+from jitscope.operators.rules.normalization import group_norm, layer_norm, per_channel
 from jitscope.operators.rules.products import matmul, project
 from jitscope.operators.rules.registry import prefixed, rule
-from jitscope.operators.rules.support import Costed, Ints, Tensor, Tensors, broadcast, like, ranked, total
+from jitscope.operators.rules.requirements import broadcast
+from jitscope.operators.rules.size_arithmetic import total
+from jitscope.operators.rules.support import Costed, Ints, Tensor, Tensors, like, ranked
+from jitscope.sizes import Context
 
 
 def _names(text: str) -> str:
@@ -37,23 +41,37 @@ def as_integers(x: Tensor, /) -> Tensor:
 
 
 @rule(
-    "quantized_batch_norm "
-    + _names(
-        """batch_norm batch_norm_relu batch_norm1d batch_norm1d_relu batch_norm2d batch_norm2d_relu batch_norm3d
-        batch_norm3d_relu group_norm instance_norm layer_norm celu clamp elu hardswish leaky_relu prelu relu6 sigmoid
-        softmax threshold dropout add_scalar add_scalar_relu mul_scalar mul_scalar_relu"""
+    _names(
+        """celu clamp elu hardswish leaky_relu prelu relu6 sigmoid softmax threshold dropout add_scalar add_scalar_relu
+        mul_scalar mul_scalar_relu"""
     )
 )
 def same(x: Tensor, /) -> Tensor:
     return like(x)
 
 
+@rule("quantized_batch_norm quantized::instance_norm")
+@rule(_names(" ".join([f"batch_norm{rank} batch_norm{rank}_relu" for rank in ("", "1d", "2d", "3d")])))
+def normalize(
+    context: Context,
+    x: Tensor,
+    /,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    mean: Tensor | None = None,
+    var: Tensor | None = None,
+) -> Tensor:
+    return per_channel(context, x, weight, bias, mean, var)
+
+
 @rule(_names("add add_relu mul mul_relu"))
-def arithmetic(a: Tensor, b: Tensor, /) -> Tensor:
-    return Tensor(b.dtype if type(a) is Number else a.dtype, broadcast([a, b]))
+def arithmetic(context: Context, a: Tensor, b: Tensor, /) -> Tensor:
+    return Tensor(b.dtype if type(a) is Number else a.dtype, broadcast(context, [a, b]))
 
 
 rule(_names("cat cat_relu"))(cat)
+rule(_names("group_norm"))(group_norm)
+rule(_names("layer_norm"))(layer_norm)
 rule(_names("matmul"), has_cost=True, keeps_dtype=True)(matmul)
 
 
@@ -63,8 +81,8 @@ rule(_names("matmul"), has_cost=True, keeps_dtype=True)(matmul)
     has_cost=True,
     keeps_dtype=True,
 )
-def linear(x: Tensor, packed: PackedParams, /) -> Costed:
-    shape, flops = project(x, packed.weights[0])
+def linear(context: Context, x: Tensor, packed: PackedParams, /) -> Costed:
+    shape, flops = project(context, x, packed.weights[0])
     return Costed(Tensor(x.dtype, shape), flops)
 
 
@@ -73,10 +91,11 @@ def _convolutions(rank: int) -> None:
     mobile = "prepacked::conv2d_clamp_run prepacked::conv2d_transpose_clamp_run" if rank == 2 else ""
 
     @rule(f"{_names(names)} {mobile}", has_cost=True, keeps_dtype=True)
-    def convolution(x: Tensor, packed: PackedParams, /) -> Costed:
+    def convolution(context: Context, x: Tensor, packed: PackedParams, /) -> Costed:
         # A one-dimensional convolution is packed as a two-dimensional one of height 1.
         weight = ranked(packed.weights[0], rank + 2, max(rank, 2) + 2, what="weight")
         shape, flops = convolve(
+            context,
             Tensor(x.dtype, ranked(x, rank + 2)),
             weight[:2] + weight[-rank:],
             packed.stride[-rank:],
@@ -93,8 +112,8 @@ for _rank in (1, 2, 3):
 
 
 @rule(_names("embedding_byte embedding_4bit"))
-def look_up(packed: PackedParams, indices: Tensor, /) -> Tensor:
-    return embedding(Tensor("float32", packed.weights[0].shape), indices)
+def look_up(context: Context, packed: PackedParams, indices: Tensor, /) -> Tensor:
+    return embedding(context, Tensor("float32", packed.weights[0].shape), indices)
 
 
 @rule(_names("embedding_bag_byte embedding_bag_4bit"))

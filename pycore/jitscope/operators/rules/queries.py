@@ -1,31 +1,26 @@
-# mypy: ignore-errors
 """Operators that ask about a tensor, and those that turn tensors into numbers and back."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
-from jitscope.ir.abstract import UNKNOWN, Element, Shape, format_shape
+from jitscope.ir.abstract import UNKNOWN, Element, Ratio, Shape
 from jitscope.ir.values import Device
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import Cast
-from jitscope.operators.rules.elements import holding, only_value, small
+from jitscope.operators.rules.element_functions import as_integer
+from jitscope.operators.rules.elements import has_formula, holding, only_value, small, stored
 from jitscope.operators.rules.registry import prefixed, rule
-from jitscope.operators.rules.support import (
-    RejectedError,
-    Tensor,
-    at_least,
-    broadcast_pair,
-    known,
-    or_unknown,
-    size_at,
-    times,
-)
+from jitscope.operators.rules.requirements import broadcast_pair, decided, require, same_shape
+from jitscope.operators.rules.size_arithmetic import both, differs, equals, times
+from jitscope.operators.rules.support import Maybe, Tensor, known, or_unknown, ranked_from, size_at
+from jitscope.sizes import Context, Formula
 
 
 @rule("size sym_size")
 def size_of_dimension(x: Tensor, /, dim: int) -> object:
-    at_least(x, 1)
+    ranked_from(x, 1)
     return or_unknown(size_at(x, dim))
 
 
@@ -40,8 +35,8 @@ def as_list(shape: Shape, /) -> object:
 
 
 @rule("broadcast_shapes _infer_size")
-def broadcast_shapes(a: Shape, b: Shape, /) -> object:
-    return as_list(broadcast_pair(a, b))
+def broadcast_shapes(context: Context, a: Shape, b: Shape, /) -> object:
+    return as_list(broadcast_pair(context, a, b))
 
 
 @rule("promote_types")
@@ -55,30 +50,56 @@ def _question(names: str, answer: Callable[[Tensor], object]) -> None:
         return or_unknown(answer(x))
 
 
-def _scalar(x: Tensor) -> Element:
-    if x.numel not in (1, None):
-        raise RejectedError(f"expects a tensor with one element, got {format_shape(known(x.shape))}")
+def _scalar(context: Context, x: Tensor) -> Element:
+    require(context, equals(x.numel, 1), "expects a tensor with one element, got {}", x.shape)
     return only_value(x)
+
+
+def _plain(value: Element) -> object:
+    """Outside a tensor a formula is an integer."""
+    return UNKNOWN if value is None or isinstance(value, Ratio) else value
+
+
+@rule("item ScalarImplicit")
+def item(context: Context, x: Tensor, /) -> object:
+    return _plain(_scalar(context, x))
+
+
+@rule("Int IntImplicit")
+def to_int(context: Context, x: Tensor, /) -> object:
+    return _plain(stored(_scalar(context, x), "int64"))
+
+
+@rule("Bool is_nonzero")
+def to_bool(context: Context, x: Tensor, /) -> object:
+    value = _scalar(context, x)
+    if isinstance(value, Formula | Ratio):
+        return or_unknown(decided(context, differs(as_integer(value), 0), "tests a size"))
+    return bool(known(value))
+
+
+def _conversion(names: str, convert: Callable[[float], object]) -> None:
+    @rule(names)
+    def to_number(context: Context, x: Tensor, /) -> object:
+        value = _scalar(context, x)
+        return convert(value) if isinstance(value, int | float) else UNKNOWN
 
 
 def _nested_lists(x: Tensor) -> object:
     shape = known(small(x.shape))
-    items: list[object] = [or_unknown(value) for value in x.values or [None] * known(x.numel)]
+    items = [_plain(value) for value in x.values or [None] * math.prod(shape)]
     for depth in reversed(range(len(shape))):
         width = shape[depth]
-        items = [items[row * width : (row + 1) * width] for row in range(known(times(*shape[:depth])))]
+        items = [items[row * width : (row + 1) * width] for row in range(math.prod(shape[:depth]))]
     return items[0]
 
 
 _question("dim", lambda x: x.rank)
 _question("numel sym_numel", lambda x: x.numel)
-_question("len", lambda x: at_least(x, 1)[0])
-_question("item ScalarImplicit", _scalar)
-_question("_local_scalar_dense", only_value)
-_question("Int IntImplicit", lambda x: int(known(_scalar(x))))
-_question("Float FloatImplicit", lambda x: float(known(_scalar(x))))
-_question("ComplexImplicit", lambda x: complex(known(_scalar(x))))
-_question("Bool is_nonzero", lambda x: bool(known(_scalar(x))))
+_question("len", lambda x: ranked_from(x, 1)[0])
+_question("_local_scalar_dense", lambda x: _plain(only_value(x)))
+_conversion("Float FloatImplicit", float)
+_conversion("ComplexImplicit", complex)
 _question("prim::tolist", _nested_lists)
 _question("prim::dtype", lambda x: dtypes.NAMES.index(known(x.dtype)))
 _question("is_floating_point", lambda x: "float" in known(x.dtype))
@@ -109,25 +130,30 @@ _question(
 
 
 @rule("_assert_tensor_metadata _assert_async")
-def assertion(_: Tensor, /) -> tuple[()]:
+def assertion(context: Context, x: Tensor, /, size: Maybe[Shape | None] = None) -> tuple[()]:
+    if isinstance(size, tuple):
+        same_shape(context, size, x.shape, "the shape that was recorded")
     return ()
 
 
 @rule("is_same_size")
-def is_same_size(a: Tensor, b: Tensor, /) -> object:
+def is_same_size(context: Context, a: Tensor, b: Tensor, /) -> object:
     first, second = known(a.shape), known(b.shape)
     if len(first) != len(second):
         return False
-    answers = [None if x is None or y is None else x == y for x, y in zip(first, second, strict=True)]
-    return False not in answers and (UNKNOWN if None in answers else True)
+    return or_unknown(
+        decided(context, both(*[equals(x, y) for x, y in zip(first, second, strict=True)]), "compares shapes")
+    )
 
 
 @rule("equal")
-def equal(a: Tensor, b: Tensor, /) -> object:
-    if is_same_size(a, b) is False:
+def equal(context: Context, a: Tensor, b: Tensor, /) -> object:
+    if is_same_size(context, a, b) is False:
         return False
     first, second = known(a.values), known(b.values)
-    return UNKNOWN if None in first + second or a.dtype != b.dtype else first == second
+    if None in first + second or a.dtype != b.dtype or (first != second and has_formula(first + second)):
+        return UNKNOWN
+    return first == second
 
 
 @rule("result_type")

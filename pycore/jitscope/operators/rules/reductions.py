@@ -1,41 +1,57 @@
-# mypy: ignore-errors
 """Reductions, running totals, sorting and counting."""
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
-from itertools import accumulate
 from typing import Final
 
-from jitscope.ir.abstract import Element, Shape, Size, Unknown
+from jitscope.ir.abstract import Element, Shape, Size, Unknown, product
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import Cast, DType, accumulated, chosen, to_float, to_real
-from jitscope.operators.rules.elements import Compute, holding, integers, permuted
+from jitscope.operators.rules.element_functions import Compute, as_integer
+from jitscope.operators.rules.elements import has_formula, holding, permuted, small
 from jitscope.operators.rules.pointwise import Result, apply
 from jitscope.operators.rules.registry import rule
+from jitscope.operators.rules.requirements import (
+    agree,
+    broadcast,
+    broadcast_pair,
+    fits,
+    has_one_each,
+    holds,
+    not_empty,
+    positive,
+    require,
+    same_shape,
+)
+from jitscope.operators.rules.size_arithmetic import divided, larger, minus, reaches, smaller, times, total
 from jitscope.operators.rules.support import (
     Ints,
     Maybe,
     Pair,
-    RejectedError,
     Tensor,
     Triple,
-    at_least,
     axis,
-    broadcast,
-    broadcast_pair,
-    divided,
     known,
     like,
     ranked,
+    ranked_from,
     replaced,
     resized,
     size_at,
-    times,
-    total,
+    some,
     with_indices,
 )
+from jitscope.sizes import Context
+
+_ON_SIZES: Final[dict[Compute, Compute]] = {
+    sum: lambda sizes: total(*sizes),
+    math.prod: product,
+    max: lambda sizes: functools.reduce(larger, sizes),
+    min: lambda sizes: functools.reduce(smaller, sizes),
+}
 
 
 def reduced(shape: Shape | None, dim: Maybe[Ints | None], keepdim: Maybe[bool]) -> Shape | None:
@@ -51,14 +67,24 @@ def reduced(shape: Shape | None, dim: Maybe[Ints | None], keepdim: Maybe[bool]) 
 
 
 def _folded(x: Tensor, dim: Maybe[Ints | None], fold: Compute | None, dtype: DType) -> list[Element] | None:
-    if fold is None or not x.values or None in x.values or x.shape is None or isinstance(dim, Unknown):
+    if (
+        fold is None
+        or not x.values
+        or None in x.values
+        or (shape := small(x.shape)) is None
+        or isinstance(dim, Unknown)
+    ):
         return None
     if fold in (sum, math.prod) and not (dtypes.is_integral(x.dtype) and dtype == "int64"):
         return None  # Rounding would depend on the order of the additions.
-    rank = len(x.shape)
+    if has_formula(x.values):
+        if fold not in _ON_SIZES or not dtypes.is_integral(x.dtype):
+            return None
+        fold = _ON_SIZES[fold]
+    rank = len(shape)
     axes = sorted({axis(one, rank) for one in dim}) if dim and rank else list(range(rank))
     values = known(permuted(x, [at for at in range(rank) if at not in axes] + axes))
-    width = math.prod([x.shape[at] or 0 for at in axes])
+    width = math.prod([shape[at] for at in axes])
     return [fold(values[start : start + width]) for start in range(0, len(values), width)]
 
 
@@ -73,15 +99,26 @@ _REDUCTIONS: Final[list[tuple[str, Result, Compute | None]]] = [
     ("amin min_values", lambda dtype: dtype, min),
     ("mean nanmean", lambda dtype: dtype, None),
     ("logsumexp special_logsumexp", to_float, None),
-    ("argmax argmin count_nonzero", lambda _: "int64", None),
+    ("argmax argmin", lambda _: "int64", None),
+    ("count_nonzero", lambda _: "int64", None),
 ]
 
 
+def _check_choice(context: Context, x: Tensor, dim: Maybe[Ints | None]) -> None:
+    """There is no largest of no elements."""
+    if x.shape and not isinstance(dim, Unknown):
+        not_empty(context, tuple([size_at(x, one) for one in dim]) if dim else x.shape)
+
+
 def _reduction(names: str, result: Result, fold: Compute | None) -> None:
+    chooses = fold in (max, min) or names.startswith("arg")
+
     @rule(names)
     def reduce(
-        x: Tensor, /, dim: Maybe[Ints | None] = None, keepdim: Maybe[bool] = False, dtype: Cast = None
+        context: Context, x: Tensor, /, dim: Maybe[Ints | None] = None, keepdim: Maybe[bool] = False, dtype: Cast = None
     ) -> Tensor:
+        if chooses:
+            _check_choice(context, x, dim)
         goal = chosen(dtype, result(x.dtype))
         return holding(goal, reduced(x.shape, dim, keepdim), _folded(x, dim, fold, goal))
 
@@ -96,11 +133,12 @@ def _logical(name: str, fold: Compute) -> None:
 
 def _extreme(name: str, fold: Callable[..., Element]) -> None:
     @rule(name)
-    def of_two(a: Tensor, /, other: Tensor) -> Tensor:
-        return apply([a, other], compute=fold)
+    def of_two(context: Context, a: Tensor, /, other: Tensor) -> Tensor:
+        return apply(context, [a, other], compute=fold)
 
     @rule(name)
-    def of_one(x: Tensor, /, dim: Maybe[Ints | None] = None, keepdim: Maybe[bool] = False) -> Pair:
+    def of_one(context: Context, x: Tensor, /, dim: Maybe[Ints | None] = None, keepdim: Maybe[bool] = False) -> Pair:
+        _check_choice(context, x, dim)
         return with_indices(holding(x.dtype, reduced(x.shape, dim, keepdim), _folded(x, dim, fold, x.dtype)))
 
 
@@ -113,12 +151,18 @@ _extreme("min", min)
 
 
 @rule("median nanmedian mode kthvalue")
-def pick(x: Tensor, /, dim: Maybe[Ints | None] = None, keepdim: Maybe[bool] = False) -> Pair:
+def pick(
+    context: Context, x: Tensor, /, dim: Maybe[Ints | None] = None, keepdim: Maybe[bool] = False, k: Size = 1
+) -> Pair:
+    if x.shape is not None and isinstance(dim, tuple):
+        for size in [size_at(x, one) for one in dim]:
+            require(context, reaches(size, positive(context, k, "k")), "expects a size of at least {}, got {}", k, size)
     return with_indices(Tensor(x.dtype, reduced(x.shape, dim, keepdim)))
 
 
 @rule("aminmax _aminmax")
-def both_extremes(x: Tensor, /, dim: Maybe[Ints | None] = None, keepdim: Maybe[bool] = False) -> Pair:
+def both_extremes(context: Context, x: Tensor, /, dim: Maybe[Ints | None] = None, keepdim: Maybe[bool] = False) -> Pair:
+    _check_choice(context, x, dim)
     shape = reduced(x.shape, dim, keepdim)
     return Tensor(x.dtype, shape), Tensor(x.dtype, shape)
 
@@ -148,8 +192,9 @@ def quantile(x: Tensor, q: Tensor, /, dim: Ints | None, keepdim: bool) -> Tensor
 
 
 @rule("sum_to_size")
-def sum_to_size(x: Tensor, shape: Shape, /) -> Tensor:
+def sum_to_size(context: Context, x: Tensor, shape: Shape, /) -> Tensor:
     result = Tensor(None if dtypes.is_integral(x.dtype) and x.dtype != "int64" else x.dtype, shape)
+    fits(context, result, x.shape)
     result.share_memory(x)
     return result
 
@@ -160,24 +205,26 @@ def trace(x: Tensor, /) -> Tensor:
 
 
 @rule("dist")
-def distance(a: Tensor, b: Tensor, /) -> Tensor:
+def distance(context: Context, a: Tensor, b: Tensor, /) -> Tensor:
+    broadcast(context, [a, b])
     return Tensor(to_real(dtypes.promote([a, b])), ())
 
 
 @rule("cosine_similarity")
-def cosine_similarity(a: Tensor, b: Tensor, /, dim: Maybe[Ints]) -> Tensor:
-    return Tensor(dtypes.promote([a, b]), reduced(broadcast([a, b]), dim, False))
+def cosine_similarity(context: Context, a: Tensor, b: Tensor, /, dim: Maybe[Ints]) -> Tensor:
+    return Tensor(dtypes.promote([a, b]), reduced(broadcast(context, [a, b]), dim, False))
 
 
 @rule("pairwise_distance")
-def pairwise_distance(a: Tensor, b: Tensor, /, keepdim: Maybe[bool]) -> Tensor:
-    return Tensor(to_real(to_float(dtypes.promote([a, b]))), reduced(broadcast([a, b]), (-1,), keepdim))
+def pairwise_distance(context: Context, a: Tensor, b: Tensor, /, keepdim: Maybe[bool]) -> Tensor:
+    return Tensor(to_real(to_float(dtypes.promote([a, b]))), reduced(broadcast(context, [a, b]), (-1,), keepdim))
 
 
 @rule("cdist _cdist_forward", keeps_dtype=True)
-def all_distances(a: Tensor, b: Tensor, /) -> Tensor:
-    left, right = at_least(a, 2), at_least(b, 2)
-    return Tensor(a.dtype, (*broadcast_pair(left[:-2], right[:-2]), left[-2], right[-2]))
+def all_distances(context: Context, a: Tensor, b: Tensor, /) -> Tensor:
+    left, right = ranked_from(a, 2), ranked_from(b, 2)
+    agree(context, left[-1], right[-1], "points with {} coordinates")
+    return Tensor(a.dtype, (*broadcast_pair(context, left[:-2], right[:-2]), left[-2], right[-2]))
 
 
 @rule("pdist _pdist_forward")
@@ -189,8 +236,10 @@ def distances_within(x: Tensor, /) -> Tensor:
 @rule("cumsum")
 def running_sum(x: Tensor, /, dtype: Cast = None) -> Tensor:
     goal = chosen(dtype, accumulated(x.dtype))
-    numbers = integers(x) if x.rank == 1 and goal == "int64" else None
-    return holding(goal, x.shape, None if numbers is None else list(accumulate(numbers)))
+    if x.values is None or x.rank != 1 or goal != "int64" or not dtypes.is_integral(x.dtype):
+        return Tensor(goal, x.shape)
+    sizes = [as_integer(value) for value in x.values]
+    return holding(goal, x.shape, [total(*sizes[: at + 1]) for at in range(len(sizes))])
 
 
 @rule("cumprod")
@@ -209,35 +258,48 @@ def argsort(x: Tensor, /) -> Tensor:
 
 
 @rule("topk", keeps_dtype=True)
-def top(x: Tensor, /, k: Size, dim: int) -> Pair:
+def top(context: Context, x: Tensor, /, k: Size, dim: int) -> Pair:
     size = size_at(x, dim)
-    if k is not None and size is not None and not 0 <= k <= size:
-        raise RejectedError(f"cannot take the top {k} of {size}")
+    for test in (reaches(k, 0), reaches(size, k)):
+        require(context, test, "cannot take the top {} of {}", k, size, reason="expects as many elements as it takes")
     return with_indices(resized(x, dim, k))
 
 
 @rule("diff")
-def differences(x: Tensor, /, n: int, dim: int, prepend: Tensor | None, append: Tensor | None) -> Tensor:
+def differences(
+    context: Context, x: Tensor, /, n: int, dim: int, prepend: Tensor | None, append: Tensor | None
+) -> Tensor:
     parts = [part for part in (prepend, x, append) if part is not None] if n else [x]
+    for part in (prepend, append):
+        if part is not None:
+            same_shape(context, resized(x, dim, None).shape, resized(part, dim, None).shape)
     size = total(*[size_at(part, dim) for part in parts], -n)
-    return Tensor(dtypes.promote_all(parts), resized(x, dim, None if size is None else max(size, 0)).shape)
+    return Tensor(dtypes.promote_all(parts), resized(x, dim, larger(size, 0)).shape)
 
 
 @rule("_unique _unique2 unique_consecutive unique_dim unique_dim_consecutive", keeps_dtype=True)
 def unique(
-    x: Tensor, /, dim: int | None = None, return_inverse: Maybe[bool] = False, return_counts: Maybe[bool] = False
+    context: Context,
+    x: Tensor,
+    /,
+    dim: int | None = None,
+    return_inverse: Maybe[bool] = False,
+    return_counts: Maybe[bool] = False,
 ) -> Triple:
-    counts = Tensor("int64", (None,) if return_counts is True else None)
-    if dim is None:
-        return Tensor(x.dtype, (None,)), Tensor("int64", x.shape if return_inverse is True else None), counts
-    if x.shape is None or x.shape == ():
+    if dim is not None and not x.shape:
         return Tensor(x.dtype), Tensor("int64"), Tensor("int64")
-    return resized(x, dim, None), Tensor("int64", (size_at(x, dim),) if return_inverse is True else None), counts
+    size = x.numel if dim is None else size_at(x, dim)
+    found = context.fresh(1 if holds(context, reaches(size, 1)) else 0, size)
+    counts = Tensor("int64", (found,) if return_counts is True else None)
+    if dim is None:
+        return Tensor(x.dtype, (found,)), Tensor("int64", x.shape if return_inverse is True else None), counts
+    return resized(x, dim, found), Tensor("int64", (size,) if return_inverse is True else None), counts
 
 
 @rule("bincount")
-def bincount(_: Tensor, /, weights: Tensor | None) -> Tensor:
-    return Tensor("int64" if weights is None else None, (None,))
+def bincount(context: Context, x: Tensor, /, weights: Tensor | None) -> Tensor:
+    has_one_each(context, weights, x.numel, "a weight for each of {} elements")
+    return Tensor("int64" if weights is None else None, (context.fresh(),))
 
 
 @rule("histc")
@@ -246,16 +308,24 @@ def histogram(x: Tensor, /, bins: Size) -> Tensor:
 
 
 @rule("histogram")
-def histogram_with_edges(x: Tensor, /, bins: Size) -> Pair:
-    return Tensor(x.dtype, (bins,)), Tensor(x.dtype, (total(bins, 1),))
+def histogram_with_edges(context: Context, x: Tensor, /, bins: Size, weight: Tensor | None) -> Pair:
+    has_one_each(context, weight, x.numel, "a weight for each of {} elements")
+    return Tensor(x.dtype, (positive(context, bins, "number of bins"),)), Tensor(x.dtype, (total(bins, 1),))
 
 
 @rule("histogram")
-def histogram_between(x: Tensor, /, bins: Tensor) -> Pair:
-    return histogram_with_edges(x, total(bins.numel, -1))
+def histogram_between(context: Context, x: Tensor, /, bins: Tensor, weight: Tensor | None) -> Pair:
+    return histogram_with_edges(context, x, total(bins.numel, -1), weight)
 
 
 @rule("trapz trapezoid")
-def integral(y: Tensor, /, dim: Ints, x: Tensor | None = None) -> Tensor:
-    shape = y.shape if x is None or x.rank == 1 else broadcast([y, x]) if x.rank == y.rank else None
+def integral(context: Context, y: Tensor, /, dim: Ints, x: Tensor | None = None) -> Tensor:
+    shape = y.shape
+    if x is not None and x.rank == 1 and y.shape:
+        agree(context, size_at(y, some(dim, "dimension")[0]), x.numel, "{} sample points")
+    elif x is not None and x.rank != 1:
+        shape = None
+        if x.rank == y.rank:
+            at = some(dim, "dimension")[0]
+            shape = broadcast(context, [resized(one, at, larger(minus(size_at(one, at), 1), 0)) for one in (y, x)])
     return Tensor(to_float(dtypes.promote([y, x or y])), reduced(shape, dim, False))

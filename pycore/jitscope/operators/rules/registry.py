@@ -4,10 +4,13 @@ A rule is a plain function. Parameters before `/` take the operator's arguments 
 them by name; one that the overload lacks gets its default. Arguments that a rule does not name are not looked at.
 An operator may have several rules: the first whose parameters suit the overload is used.
 
+A rule that checks sizes takes `context` as its first parameter, and records there what it requires of formulas.
+
 A rule returns a tuple for several results. Those that the overload lacks are dropped, and missing ones are unknown.
 
 A parameter's annotation says what it is given (`arguments.py`). If an argument is unknown and the annotation has
-no way to say so, the rule is not called and its results are unknown.
+no way to say so, the rule is not called and its results are unknown. A rule gives up by raising `UnknownValueError`,
+and refuses a call by raising `RejectedError`. Any other exception is a fault in the rule.
 """
 
 from __future__ import annotations

@@ -1,40 +1,68 @@
-# mypy: ignore-errors
 """Operators that rearrange a tensor without computing anything, and casts."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Final
 
 from jitscope.ir.abstract import Shape, Size, Unknown, format_shape, product
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import Cast, chosen
-from jitscope.operators.rules.elements import expanded, holding, permuted, taken
+from jitscope.operators.rules.element_functions import as_integer
+from jitscope.operators.rules.elements import expanded, holding, only_value, permuted, small, taken
 from jitscope.operators.rules.registry import rule
+from jitscope.operators.rules.requirements import (
+    agree,
+    broadcast,
+    checked,
+    decided,
+    holds,
+    positive,
+    requested,
+    require,
+    share,
+)
+from jitscope.operators.rules.size_arithmetic import (
+    differs,
+    divided,
+    divided_up,
+    either,
+    equals,
+    exceeds,
+    is_multiple,
+    larger,
+    minus,
+    reaches,
+    smaller,
+    times,
+    total,
+)
 from jitscope.operators.rules.support import (
+    INDEX_DTYPES,
     Ints,
     Maybe,
     RejectedError,
     Tensor,
     Tensors,
-    at_least,
     axis,
-    broadcast,
-    checked,
     count,
-    divided,
     known,
     like,
     ranked,
+    ranked_from,
     replaced,
     resized,
     size_at,
-    times,
 )
+from jitscope.sizes import Context, Formula, Integer
+
+_OPEN_END: Final = 2**62
 
 
 def reshaped(x: Tensor, shape: Shape | None) -> Tensor:
     """The same elements in the same order."""
-    return Tensor(x.dtype, shape, None if shape is None or None in shape else x.values)
+    values = x.values
+    return Tensor(x.dtype, shape, None if values is None or small(shape) is None else values, x.extremes)
 
 
 @rule(
@@ -49,6 +77,8 @@ def identity(x: Tensor, /) -> Tensor:
 
 def _cast(x: Tensor, dtype: str | None) -> Tensor:
     result = holding(dtype, x.shape, x.values)
+    if x.extremes is not None and dtype in INDEX_DTYPES:
+        result = Tensor(dtype, x.shape, None, x.extremes)
     if dtype is None or x.dtype in (dtype, None):
         result.share_memory(x)
     return result
@@ -76,42 +106,54 @@ for _name, _dtype in zip(
     _cast_to(_name, _dtype)
 
 
-def _solved(shape: Shape, source: Shape | None) -> Shape:
+def _solved(context: Context, wanted: Shape, source: Shape | None) -> Shape:
     """The shape with its -1 worked out from the number of elements in `source`."""
-    numel = None if source is None else product(source)
+    numel = None if source is None else context.simplify(product(source))
+    shape = wanted if -1 in wanted else tuple([requested(context, size) for size in wanted])
     rest = [size for size in shape if size != -1]
-    if len(shape) - len(rest) > 1 or any([size is not None and size < 0 for size in rest]):
-        raise RejectedError(f"cannot reshape to {format_shape(shape)}")
+    require(context, len(shape) - len(rest) <= 1, "cannot reshape to {}", shape)
+    for size in rest:
+        require(context, reaches(size, 0), "cannot reshape to {}", shape, reason="expects sizes that are not negative")
     is_open = len(rest) < len(shape)
-    given = known(product([size for size in rest if size is not None]))
+    given = known(context.simplify(product([size for size in rest if size is not None])))
+    complaint, reason = "cannot reshape {} to {}", "expects a number of elements that fits the new shape"
+    if is_open:
+        require(context, reaches(given, 1), complaint, source or "a tensor", wanted, reason=reason)
+    if not is_open and None not in rest:
+        require(context, equals(numel, given), complaint, source, wanted, reason=reason)
+        return shape
     missing = None
-    if numel is not None and source is not None:
-        is_possible = numel % given == 0 if given and (is_open or None in rest) else numel == given
-        if not is_possible:
-            raise RejectedError(f"cannot reshape {format_shape(source)} to {format_shape(shape)}")
-        if rest.count(None) + is_open == 1:
+    if holds(context, reaches(given, 1)):
+        require(context, is_multiple(numel, given), complaint, source, wanted, reason=reason)
+        if rest.count(None) + is_open == 1 and shape == wanted:
             missing = divided(numel, given)
+    elif given == 0:
+        require(context, equals(numel, 0), complaint, source, wanted, reason=reason)
+    elif is_open and None not in rest:
+        missing = divided(numel, given)
     return tuple([missing if size is None or size == -1 else size for size in shape])
 
 
 @rule("view view_copy")
-def reinterpret(x: Tensor, /, dtype: Cast) -> Tensor:
+def reinterpret(context: Context, x: Tensor, /, dtype: Cast) -> Tensor:
     x.forget_values()
     goal = chosen(dtype, None)
     old, new = dtypes.ITEM_SIZES.get(x.dtype or ""), dtypes.ITEM_SIZES.get(goal or "")
     if old is not None and old == new:
         return Tensor(goal, x.shape)
-    return Tensor(goal, resized(x, -1, divided(times(size_at(x, -1), old), new)).shape)
+    return Tensor(
+        goal, resized(x, -1, share(context, times(size_at(x, -1), old), new, "rows of a number of bytes")).shape
+    )
 
 
 @rule("view reshape _unsafe_view _reshape_alias view_copy _reshape_copy", is_view=True)
-def reshape(x: Tensor, shape: Shape, /) -> Tensor:
-    return reshaped(x, _solved(shape, x.shape))
+def reshape(context: Context, x: Tensor, shape: Shape, /) -> Tensor:
+    return reshaped(x, _solved(context, shape, x.shape))
 
 
 @rule("view_as reshape_as", is_view=True)
-def reshape_as(x: Tensor, other: Tensor, /) -> Tensor:
-    return reshape(x, known(other.shape))
+def reshape_as(context: Context, x: Tensor, other: Tensor, /) -> Tensor:
+    return reshape(context, x, known(other.shape))
 
 
 @rule("flatten", is_view=True)
@@ -131,10 +173,10 @@ def ravel(x: Tensor, /) -> Tensor:
 
 
 @rule("unflatten", is_view=True)
-def unflatten(x: Tensor, /, dim: int, sizes: Shape) -> Tensor:
-    shape = at_least(x, 1)
+def unflatten(context: Context, x: Tensor, /, dim: int, sizes: Shape) -> Tensor:
+    shape = ranked_from(x, 1)
     at = axis(dim, len(shape))
-    return reshaped(x, replaced(shape, at, *_solved(sizes, (shape[at],))))
+    return reshaped(x, replaced(shape, at, *_solved(context, sizes, (shape[at],))))
 
 
 @rule("unsqueeze unsqueeze_copy", is_view=True)
@@ -145,10 +187,13 @@ def unsqueeze(x: Tensor, /, dim: int) -> Tensor:
 
 
 @rule("squeeze squeeze_copy", is_view=True)
-def squeeze(x: Tensor, /, dim: Ints | None = None) -> Tensor:
+def squeeze(context: Context, x: Tensor, /, dim: Ints | None = None) -> Tensor:
     shape = known(x.shape)
     axes = range(len(shape)) if dim is None else [axis(one, len(shape)) for one in dim]
-    return reshaped(x, tuple([size for at, size in enumerate(shape) if at not in axes or known(size) != 1]))
+    is_dropped = [
+        at in axes and decided(context, equals(size, 1), "drops a size of 1") for at, size in enumerate(shape)
+    ]
+    return reshaped(x, tuple([size for size, drops in zip(shape, is_dropped, strict=True) if not known(drops)]))
 
 
 def padded_to(x: Tensor, rank: int) -> Tensor:
@@ -174,7 +219,7 @@ for _rank in (1, 2, 3):
 
 def _reordered(x: Tensor, order: Sequence[int]) -> Tensor:
     shape = x.shape or (None,) * len(order)
-    return Tensor(x.dtype, tuple([shape[at] for at in order]), permuted(x, order))
+    return Tensor(x.dtype, tuple([shape[at] for at in order]), permuted(x, order), x.extremes)
 
 
 @rule("permute permute_copy", is_view=True)
@@ -208,43 +253,45 @@ def transpose_matrices(x: Tensor, /) -> Tensor:
 @rule("movedim moveaxis", is_view=True)
 def move_dimensions(x: Tensor, source: Ints, destination: Ints, /) -> Tensor:
     rank = known(x.rank)
-    moves = {axis(to, rank): axis(start, rank) for start, to in zip(source, destination, strict=True)}
+    moves = {axis(to, rank): axis(start, rank) for start, to in zip(source, destination, strict=False)}
+    if not len(source) == len(destination) == len(set(moves.values())):
+        raise RejectedError(f"cannot move dimensions {format_shape(source)} to {format_shape(destination)}")
     rest = [at for at in range(rank) if at not in moves.values()]
     return _reordered(x, [moves[at] if at in moves else rest.pop(0) for at in range(rank)])
 
 
 @rule("expand expand_copy broadcast_to", is_view=True)
-def expand(x: Tensor, sizes: Shape, /) -> Tensor:
+def expand(context: Context, x: Tensor, wanted: Shape, /) -> Tensor:
+    sizes = tuple([requested(context, size) for size in wanted])
     if x.shape is None:
-        return Tensor(x.dtype, checked(tuple([None if size == -1 else size for size in sizes])))
+        return Tensor(x.dtype, checked(context, tuple([None if size == -1 else size for size in sizes])))
     shape = list(sizes)
-    is_possible = len(sizes) >= len(x.shape)
-    for at in range(-len(x.shape), 0) if is_possible else ():
+    complaint, reason = "cannot expand {} to {}", "expects a size that is 1 or the one to expand to"
+    require(context, len(sizes) >= len(x.shape), complaint, x.shape, wanted)
+    for at in range(-len(x.shape), 0):
         old, new = x.shape[at], sizes[at]
-        if new == -1 or (new is None and old != 1):
+        if new == -1 or (new is None and holds(context, differs(old, 1))):
             shape[at] = old
-        elif old not in (new, 1, None):
-            is_possible = False
-    if not is_possible:
-        raise RejectedError(f"cannot expand {format_shape(x.shape)} to {format_shape(sizes)}")
-    result = checked(tuple(shape))
-    return Tensor(x.dtype, result, expanded(x, result))
+        elif old not in (new, 1):
+            require(context, either(equals(old, new), equals(old, 1)), complaint, x.shape, wanted, reason=reason)
+    result = checked(context, tuple(shape))
+    return Tensor(x.dtype, result, expanded(x, result), x.extremes)
 
 
 @rule("expand_as", is_view=True)
-def expand_as(x: Tensor, other: Tensor, /) -> Tensor:
-    return expand(x, known(other.shape))
+def expand_as(context: Context, x: Tensor, other: Tensor, /) -> Tensor:
+    return expand(context, x, known(other.shape))
 
 
 @rule("broadcast_tensors", is_view=True)
-def broadcast_tensors(tensors: Tensors, /) -> Tensors:
-    shape = broadcast(tensors)
+def broadcast_tensors(context: Context, tensors: Tensors, /) -> Tensors:
+    shape = broadcast(context, tensors)
     return [Tensor(x.dtype, shape, None if shape is None else expanded(x, shape)) for x in tensors]
 
 
 @rule("as_strided as_strided_copy resize", is_view=True)
-def with_shape(x: Tensor, shape: Shape, /) -> Tensor:
-    return Tensor(x.dtype, checked(shape))
+def with_shape(context: Context, x: Tensor, shape: Shape, /) -> Tensor:
+    return Tensor(x.dtype, checked(context, shape))
 
 
 @rule("resize_as")
@@ -252,30 +299,48 @@ def resize_as(x: Tensor, other: Tensor, /) -> Tensor:
     return Tensor(x.dtype, other.shape)
 
 
-def check_index(index: int, size: Size, at: int) -> None:
-    if size is not None and not -size <= index < size:
-        raise RejectedError(f"reads index {index} of dimension {at}, which has size {size}")
+def check_index(context: Context, index: Size, size: Size, at: int) -> None:
+    complaint, reason = "reads index {} of dimension {}, which has size {}", "expects an index within the dimension"
+    for test in (exceeds(size, index), reaches(total(size, index), 0)):
+        require(context, test, complaint, index, at, size, reason=reason)
 
 
 @rule("select select_copy", is_view=True)
-def select(x: Tensor, /, dim: int, index: Maybe[int]) -> Tensor:
-    shape = at_least(x, 1)
+def select(context: Context, x: Tensor, /, dim: int, index: Size) -> Tensor:
+    shape = ranked_from(x, 1)
     at = axis(dim, len(shape))
-    if isinstance(index, Unknown):
-        return Tensor(x.dtype, replaced(shape, at))
-    check_index(index, shape[at], at)
-    return Tensor(x.dtype, replaced(shape, at), taken(x, at, [index]))
+    check_index(context, index, shape[at], at)
+    return Tensor(x.dtype, replaced(shape, at), taken(x, at, [index]) if isinstance(index, int) else None)
+
+
+def _from_front(context: Context, index: Size, size: Size) -> Size:
+    """A negative index counts from the end."""
+    is_negative = holds(context, exceeds(0, index))
+    return total(
+        index, times(size, smaller(1, larger(minus(0, index), 0)) if is_negative is None else int(is_negative))
+    )
+
+
+def _slice_length(context: Context, size: Size, start: Integer | None, end: Integer | None) -> Size:
+    # An open end is saved as the largest integer.
+    first = 0 if start is None or holds(context, reaches(-_OPEN_END, start)) else _from_front(context, start, size)
+    last = size if end is None or holds(context, reaches(end, _OPEN_END)) else _from_front(context, end, size)
+    length = smaller(smaller(minus(last, first), last), smaller(minus(size, first), size))
+    return larger(context.simplify(length), 0)
 
 
 @rule("slice slice_copy", is_view=True)
-def slice_(x: Tensor, /, dim: int, start: Maybe[int | None], end: Maybe[int | None], step: Maybe[int]) -> Tensor:
-    shape = at_least(x, 1)
+def slice_(
+    context: Context, x: Tensor, /, dim: int, start: Maybe[Integer | None], end: Maybe[Integer | None], step: Size
+) -> Tensor:
+    shape = ranked_from(x, 1)
     at = axis(dim, len(shape))
     size = shape[at]
-    if size is None or isinstance(start, Unknown) or isinstance(end, Unknown) or isinstance(step, Unknown):
+    positive(context, step, "step")
+    if size is None or isinstance(start, Unknown) or isinstance(end, Unknown) or step is None:
         return Tensor(x.dtype, replaced(shape, at, None))
-    if step <= 0:
-        raise RejectedError(f"expects a positive step, got {step}")
+    if isinstance(size, Formula) or isinstance(start, Formula) or isinstance(end, Formula) or isinstance(step, Formula):
+        return Tensor(x.dtype, replaced(shape, at, divided_up(_slice_length(context, size, start, end), step)))
     # len() of a range is limited to 32 bits in WebAssembly.
     kept = range(*slice(start, end, step).indices(size))
     length = max(0, -((kept.start - kept.stop) // step))
@@ -283,38 +348,34 @@ def slice_(x: Tensor, /, dim: int, start: Maybe[int | None], end: Maybe[int | No
 
 
 @rule("narrow narrow_copy", is_view=True)
-def narrow(x: Tensor, /, dim: int, start: Maybe[int], length: Size) -> Tensor:
-    size = size_at(x, dim)
-    if size is None or length is None or isinstance(start, Unknown):
-        return resized(x, dim, length)
-    first = start + size if start < 0 else start
-    if first < 0 or length < 0 or first + length > size:
-        raise RejectedError(f"takes {count(length, 'element')} from index {start} of a dimension of size {size}")
-    return slice_(x, dim, first, first + length, 1)
+def narrow(context: Context, x: Tensor, /, dim: int, start: Tensor, length: Size) -> Tensor:
+    size, index = size_at(x, dim), as_integer(only_value(start))
+    first = _from_front(context, index, size)
+    complaint = "takes {} from index {} of a dimension of size {}"
+    for test in (reaches(first, 0), reaches(length, 0), reaches(size, total(first, length))):
+        reason = "expects the elements that it takes to exist"
+        require(context, test, complaint, count(length, "element"), index, size, reason=reason)
+    if x.values is not None and isinstance(first, int) and isinstance(length, int):
+        return slice_(context, x, dim, first, first + length, 1)
+    return resized(x, dim, length)
 
 
 @rule("unfold unfold_copy", is_view=True)
-def unfold(x: Tensor, dim: int, size: Size, step: Size, /) -> Tensor:
+def unfold(context: Context, x: Tensor, dim: int, size: Size, step: Size, /) -> Tensor:
     shape = known(x.shape)
+    at, length = axis(dim, len(shape)), size_at(x, dim)
+    positive(context, step, "step")
+    require(context, reaches(length, size), "expects a size of at least {} in dimension {}, got {}", size, at, length)
     if not shape:
         return Tensor(x.dtype, (size,))
-    at = axis(dim, len(shape))
-    length = shape[at]
-    if length is None or size is None or step is None:
-        return Tensor(x.dtype, (*replaced(shape, at, None), size))
-    if size > length:
-        raise RejectedError(f"expects a size of at least {size} in dimension {at}, got {length}")
-    return Tensor(x.dtype, (*replaced(shape, at, (length - size) // step + 1), size))
+    return Tensor(x.dtype, (*replaced(shape, at, total(divided(minus(length, size), step), 1)), size))
 
 
 @rule("diagonal diagonal_copy linalg_diagonal", is_view=True)
-def diagonal(x: Tensor, /, offset: int, dim1: int, dim2: int) -> Tensor:
-    shape = at_least(x, 2)
+def diagonal(x: Tensor, /, offset: Size, dim1: int, dim2: int) -> Tensor:
+    shape = ranked_from(x, 2)
     a, b = axis(dim1, len(shape)), axis(dim2, len(shape))
-    rows, columns = shape[a], shape[b]
-    length = None
-    if rows is not None and columns is not None:
-        length = max(0, min(rows + min(offset, 0), columns - max(offset, 0)))
+    length = larger(0, smaller(total(shape[a], smaller(offset, 0)), minus(shape[b], larger(offset, 0))))
     return Tensor(x.dtype, (*[size for at, size in enumerate(shape) if at not in (a, b)], length))
 
 
@@ -324,8 +385,7 @@ def view_as_real(x: Tensor, /) -> Tensor:
 
 
 @rule("view_as_complex view_as_complex_copy")
-def view_as_complex(x: Tensor, /) -> Tensor:
+def view_as_complex(context: Context, x: Tensor, /) -> Tensor:
     x.forget_values()
-    if size_at(x, -1) not in (2, None):
-        raise RejectedError(f"expects a last dimension of size 2, got {size_at(x, -1)}")
+    agree(context, 2, size_at(x, -1), "a last dimension of size {}")
     return Tensor(dtypes.to_complex(x.dtype), None if x.shape is None else x.shape[:-1])
