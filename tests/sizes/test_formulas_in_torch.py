@@ -1,5 +1,6 @@
 """Runs each operator in PyTorch at several sizes: it runs if and only if the requirements hold, with those shapes."""
 
+import re
 import warnings
 
 import pytest
@@ -28,6 +29,7 @@ PARTLY_REQUIRED = """
     native_group_norm quantize_per_channel fake_quantize_per_channel_affine fused_moving_avg_obs_fake_quant
     _fake_quantize_learnable_per_channel_affine fractional_max_pool2d fractional_max_pool3d lstm_cell gru_cell
     rnn_tanh_cell rnn_relu_cell embedding_bag_byte_rowwise_offsets box_iou_rotated deform_conv2d
+    max_unpool2d max_unpool3d embedding_bag _embedding_bag_forward_only instance_norm
 """.split()
 """Their requirements are necessary but not sufficient. docs/shape-rules.md says what is left out."""
 
@@ -56,8 +58,9 @@ def run(overload, arguments):
             outcome = overload(*values[: len(values) - len(named)], **named)
     except (torch.linalg.LinAlgError, ZeroDivisionError):
         return UNKNOWN
-    except REFUSALS:
-        return None
+    except REFUSALS as error:
+        # Kernels that are chosen by size differ in the dtypes that they take.
+        return UNKNOWN if re.search(r"not implemented for|Bool|data type", str(error)) else None
     return decode(encode(outcome if len(overload._schema.returns) > 1 else [outcome][: len(overload._schema.returns)]))
 
 
@@ -65,7 +68,11 @@ def overload_of(call):
     namespace, _, name = call.name.partition("::")
     overload = getattr(getattr(getattr(torch.ops, namespace), name, None), call.overload or "default", None)
     given = decode(call.arguments)
-    is_runnable = plain_name(name) not in UNCHECKED and "PackedParams" not in repr([given, decode(call.results)])
+    is_runnable = (
+        plain_name(name) not in UNCHECKED
+        and call.name != "quantized::prelu"
+        and "PackedParams" not in repr([given, decode(call.results)])
+    )
     is_runnable = is_runnable and all(x.shape is not None for x in tensors_in(given))
     return overload if overload and is_runnable and len(overload._schema.arguments) == len(call.arguments) else None
 

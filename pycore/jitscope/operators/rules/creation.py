@@ -178,7 +178,8 @@ def random_permutation(context: Context, length: Size, /, dtype: Cast = None) ->
 
 @rule("randint")
 def random_integers(context: Context, size: Maybe[Shape], dtype: Cast = None) -> Tensor:
-    return Tensor(chosen(dtype, "int64"), _shape(context, size))
+    """The schema's default is int64, but `None` means the default dtype."""
+    return Tensor(chosen(dtype, DEFAULT), _shape(context, size))
 
 
 @rule("normal")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from jitscope.ir.abstract import Shape, Size, Unknown
 from jitscope.operators.rules.dtypes import to_complex, to_real
 from jitscope.operators.rules.registry import rule
-from jitscope.operators.rules.requirements import agree, broadcast, broadcast_pair, decided, same_shape
-from jitscope.operators.rules.size_arithmetic import both, equals, smaller, times
+from jitscope.operators.rules.requirements import agree, broadcast, broadcast_pair, decided, holds, same_shape
+from jitscope.operators.rules.size_arithmetic import both, equals, is_empty, smaller, times
 from jitscope.operators.rules.support import (
     Costed,
     Maybe,
@@ -60,10 +60,19 @@ def signed_determinant(context: Context, x: Tensor, /) -> Pair:
     return determinant(context, x), Tensor(to_real(x.dtype), _square(context, x)[0])
 
 
+def _batch_with(context: Context, x: Tensor, *tolerances: Tensor | None) -> Shape | None:
+    """Tolerances are broadcast into the batch, unless the matrices are empty."""
+    batch, rows, columns = _matrices(x)
+    given = [tolerance for tolerance in tolerances if tolerance is not None and tolerance.shape != ()]
+    is_trivial = not given or holds(context, is_empty((*batch, rows, columns)))
+    return None if is_trivial is None else batch if is_trivial else broadcast(context, [Tensor(None, batch), *given])
+
+
 @rule("linalg_matrix_rank")
-def rank(context: Context, x: Tensor, /, atol: Tensor | None = None, rtol: Tensor | None = None) -> Tensor:
-    tolerances = [tolerance for tolerance in (atol, rtol) if tolerance is not None and tolerance.shape]
-    return Tensor("int64", broadcast(context, [Tensor(None, _matrices(x)[0]), *tolerances]))
+def rank(
+    context: Context, x: Tensor, /, atol: Tensor | None = None, rtol: Tensor | None = None, tol: Tensor | None = None
+) -> Tensor:
+    return Tensor("int64", _batch_with(context, x, atol, rtol, tol))
 
 
 @rule("linalg_cond")
@@ -72,9 +81,11 @@ def condition(x: Tensor, /) -> Tensor:
 
 
 @rule("pinverse linalg_pinv", keeps_dtype=True)
-def pseudo_inverse(x: Tensor, /) -> Tensor:
-    batch, rows, columns = _matrices(x)
-    return Tensor(x.dtype, (*batch, columns, rows))
+def pseudo_inverse(
+    context: Context, x: Tensor, /, atol: Tensor | None = None, rtol: Tensor | None = None, rcond: Tensor | None = None
+) -> Tensor:
+    _, rows, columns = _matrices(x)
+    return Tensor(x.dtype, (*known(_batch_with(context, x, atol, rtol, rcond)), columns, rows))
 
 
 @rule("linalg_eigh linalg_eigvalsh _linalg_eigh")
@@ -105,9 +116,9 @@ def svd(x: Tensor, /, full_matrices: bool, compute_uv: bool = True) -> Triple:
 
 
 @rule("svd", keeps_dtype=True)
-def svd_untransposed(x: Tensor, /, some: bool, compute_uv: bool) -> Triple:
+def svd_untransposed(context: Context, x: Tensor, /, some: bool, compute_uv: bool) -> Triple:
     u, s, vh = svd(x, not (some and compute_uv))
-    return u, s, pseudo_inverse(vh)
+    return u, s, pseudo_inverse(context, vh)
 
 
 @rule("linalg_qr", keeps_dtype=True)

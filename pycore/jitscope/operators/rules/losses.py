@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from jitscope.ir.abstract import Shape, Unknown, product
+from jitscope.ir.abstract import Shape, Size, Unknown, product
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import DType, promote, to_float, to_real
 from jitscope.operators.rules.elements import integers
@@ -24,13 +24,17 @@ def _common(*tensors: Tensor) -> DType:
     return to_real(to_float(tensors[0].dtype)) if len({x.dtype for x in tensors}) == 1 else None
 
 
-@rule("binary_cross_entropy soft_margin_loss")
-def into_input(
+@rule("binary_cross_entropy")
+def weighted(
     context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int], weight: Tensor | None = None
 ) -> Tensor:
-    if x.rank == target.rank:
-        fits(context, target, x.shape)
     return _weighted(context, x, target, reduction, [weight])
+
+
+@rule("soft_margin_loss")
+def into_input(context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
+    fits(context, target, x.shape)
+    return _weighted(context, x, target, reduction, [])
 
 
 @rule("binary_cross_entropy_with_logits")
@@ -81,7 +85,7 @@ def triplet(context: Context, anchor: Tensor, positive: Tensor, negative: Tensor
 
 @rule("cross_entropy_loss nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward")
 def classification(
-    context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int], weight: Tensor | None
+    context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int], weight: Tensor | None, ignore_index: Size
 ) -> Pair:
     shape = None
     if x.shape is not None:
@@ -97,7 +101,9 @@ def classification(
             )
         elif target.shape and dtypes.category(target.dtype) == dtypes.FLOATING:
             same_shape(context, x.shape, target.shape, "a probability for each class")
-    return _loss(x.dtype, shape, reduction), Tensor(x.dtype, ())
+    is_soft = dtypes.category(target.dtype) == dtypes.FLOATING
+    dtype = promote([x, target]) if is_soft and target.dtype != x.dtype else x.dtype
+    return _loss(dtype, shape, reduction), Tensor(x.dtype, ())
 
 
 @rule("multilabel_margin_loss")

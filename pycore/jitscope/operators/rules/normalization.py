@@ -10,6 +10,17 @@ from jitscope.operators.rules.support import Maybe, Tensor, Triple, like, ranked
 from jitscope.sizes import Context
 
 
+def _with_channels(context: Context, x: Tensor, *vectors: Tensor | None) -> Tensor:
+    if x.shape in (None, (0,), (None,)):
+        return like(x)
+    shape = ranked_from(x, 2)
+    channels = shape[1]
+    for given in vectors:
+        if given is not None and given.shape != (channels,):
+            channels = agree(context, given.numel, channels, "{} channels")
+    return Tensor(x.dtype, replaced(shape, 1, channels))
+
+
 @rule("batch_norm instance_norm")
 def per_channel(
     context: Context,
@@ -20,14 +31,12 @@ def per_channel(
     running_mean: Tensor | None = None,
     running_var: Tensor | None = None,
 ) -> Tensor:
-    if x.shape in (None, (0,), (None,)):
-        return like(x)
-    shape = ranked_from(x, 2)
-    channels = shape[1]
-    for given in (weight, bias, running_mean, running_var) if 0 not in shape else ():
-        if given is not None and given.shape != (channels,):
-            channels = agree(context, given.numel, channels, "{} channels")
-    return Tensor(x.dtype, replaced(shape, 1, channels))
+    """The weights for an empty input are not looked at."""
+    return (
+        _with_channels(context, x)
+        if 0 in (x.shape or ())
+        else _with_channels(context, x, weight, bias, running_mean, running_var)
+    )
 
 
 def _statistic(x: Tensor, shape: Shape | None) -> Tensor:
@@ -59,7 +68,7 @@ def batch_norm_with_scratch(
 
 @rule("group_norm")
 def group_norm(context: Context, x: Tensor, /, num_groups: Size, weight: Tensor | None, bias: Tensor | None) -> Tensor:
-    result = per_channel(context, x, weight, bias)
+    result = _with_channels(context, x, weight, bias)
     channels = result.shape[1] if result.shape and len(result.shape) > 1 else None
     complaint = "expects channels that divide into {} groups, got {}"
     require(

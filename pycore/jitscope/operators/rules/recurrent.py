@@ -202,6 +202,6 @@ def pad_sequences(context: Context, sequences: Tensors, /, batch_first: bool) ->
     rest = known(some(sequences, "sequence")[0].shape)[1:]
     for x in sequences:
         longest = larger(longest, x.shape[0] if x.shape else None)
-        fits(context, Tensor(None, x.shape and x.shape[1:]), rest)
+        fits(context, x, (size_at(x, 0), *rest))
     front = (len(sequences), longest) if batch_first else (longest, len(sequences))
     return Tensor(sequences[0].dtype, front + rest)

@@ -60,7 +60,8 @@ _upsampling(3, "upsample_trilinear3d")
 def interpolate_by_list(
     context: Context, x: Tensor, /, size: Maybe[Shape | None], scale_factor: Maybe[list[float] | None]
 ) -> Tensor:
-    return _interpolated(context, x, len(ranked(x, 3, 4, 5)) - 2, size, scale_factor)
+    """Unlike the upsampling operators it may be given both, and then the size wins."""
+    return _interpolated(context, x, len(ranked(x, 3, 4, 5)) - 2, size, scale_factor if size is None else None)
 
 
 @rule("__interpolate", keeps_dtype=True)

@@ -80,6 +80,11 @@ def _is_complex(x: Tensor) -> bool:
     return dtypes.category(known(x.dtype)) == dtypes.COMPLEX
 
 
+def _check_window(context: Context, window: Tensor | None, n_fft: Integer, length: Maybe[Integer | None]) -> None:
+    if not isinstance(length, Unknown):
+        has_one_each(context, window, n_fft if length is None else length, "a window of {} samples")
+
+
 @rule("stft")
 def short_time(
     context: Context,
@@ -105,8 +110,7 @@ def short_time(
             n_fft // 2,
             samples,
         )
-    if not isinstance(win_length, Unknown):
-        has_one_each(context, window, n_fft if win_length is None else win_length, "a window of {} samples")
+    _check_window(context, window, n_fft, win_length)
     frames = total(
         divided(minus(padded, n_fft), positive(context, n_fft // 4 if hop_length is None else hop_length, "hop")), 1
     )
@@ -129,12 +133,14 @@ def inverse_short_time(
     window: Tensor | None,
     center: bool,
     length: Maybe[Integer | None],
+    win_length: Maybe[Integer | None],
     return_complex: bool = False,
 ) -> Tensor:
     # Old releases took the real and imaginary parts in a last dimension.
     *batch, frequencies, frames = ranked(x, 2, 3) if _is_complex(x) else ranked(x, 3, 4)[:-1]
     test = either(equals(frequencies, n_fft), equals(frequencies, _half(n_fft)))
     require(context, test, "expects {} or {} frequencies, got {}", _half(n_fft), n_fft, frequencies)
+    _check_window(context, window, n_fft, win_length)
     samples = None if isinstance(length, Unknown) else length
     if length is None:
         hop = n_fft // 4 if hop_length is None else hop_length
