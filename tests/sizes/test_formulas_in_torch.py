@@ -60,7 +60,7 @@ def run(overload, arguments):
         return UNKNOWN
     except REFUSALS as error:
         # Kernels that are chosen by size differ in the dtypes that they take.
-        return UNKNOWN if re.search(r"not implemented for|Bool|data type", str(error)) else None
+        return UNKNOWN if re.search(r"not implemented for|Bool|dtype|data type", str(error)) else None
     return decode(encode(outcome if len(overload._schema.returns) > 1 else [outcome][: len(overload._schema.returns)]))
 
 

@@ -1,5 +1,6 @@
 """What rules say of named sizes, written down as a person would check it."""
 
+import random
 import sys
 from pathlib import Path
 
@@ -109,6 +110,31 @@ def test_a_trace_does_its_size_arithmetic_on_formulas(run):
     assert run("Int.Tensor", run("floor", run("mul.Scalar", real, 0.3))) is UNKNOWN
     assert run("Int.Tensor", run("mul.Scalar", run("div.Scalar", size, 49), 49)) is UNKNOWN
     assert run("item", real) is UNKNOWN
+
+
+def arithmetic(size, steps):
+    run = Run()
+    value = run("prim::NumToTensor.Scalar", size)
+    for operator, *args in steps:
+        value = run(operator, value, *[value if arg is None else arg for arg in args])
+    return run("Int.Tensor", value)
+
+
+def test_size_arithmetic_on_formulas_gives_what_it_does_on_numbers():
+    rng = random.Random(0)
+    binary = "add sub rsub mul div floor_divide remainder fmod".split()
+    choices = [(f"{name}.Scalar", number) for name in binary for number in (2, 7, -3, 0.5, 2.0, 1.5, 0.3)]
+    choices += [(name,) for name in "floor ceil trunc neg abs relu".split()] * 2
+    choices += [("to.dtype", 6), ("to.dtype", 4), ("to.dtype", 7), ("mul.Tensor", None), ("clamp", -2, 9)] * 2
+    compared = 0
+    for _ in range(400):
+        steps = rng.choices(choices, k=rng.randint(1, 4))
+        if (formula := arithmetic(H, steps)) is not UNKNOWN:
+            for size in (1, 2, 7, 49, 225):
+                if (number := arithmetic(size, steps)) is not UNKNOWN:
+                    assert substitute(formula, {"H": size}) == number, (steps, size, formula)
+                    compared += 1
+    assert compared > 700
 
 
 def test_a_size_that_depends_on_data_gets_a_name_only_in_a_context(run):

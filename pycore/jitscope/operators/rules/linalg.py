@@ -5,8 +5,8 @@ from __future__ import annotations
 from jitscope.ir.abstract import Shape, Size, Unknown
 from jitscope.operators.rules.dtypes import to_complex, to_real
 from jitscope.operators.rules.registry import rule
-from jitscope.operators.rules.requirements import agree, broadcast, broadcast_pair, decided, holds, same_shape
-from jitscope.operators.rules.size_arithmetic import both, equals, is_empty, smaller, times
+from jitscope.operators.rules.requirements import agree, broadcast, broadcast_pair, decided, holds, require, same_shape
+from jitscope.operators.rules.size_arithmetic import both, either, equals, is_empty, smaller, times
 from jitscope.operators.rules.support import (
     Costed,
     Maybe,
@@ -60,19 +60,28 @@ def signed_determinant(context: Context, x: Tensor, /) -> Pair:
     return determinant(context, x), Tensor(to_real(x.dtype), _square(context, x)[0])
 
 
-def _batch_with(context: Context, x: Tensor, *tolerances: Tensor | None) -> Shape | None:
+def _batch_with(context: Context, x: Tensor, hermitian: Maybe[bool], *tolerances: Tensor | None) -> Shape | None:
     """Tolerances are broadcast into the batch, unless the matrices are empty."""
     batch, rows, columns = _matrices(x)
+    is_void = is_empty((*batch, rows, columns))
+    if hermitian is True:
+        require(context, either(equals(rows, columns), is_void), "expects square matrices, got {}", x.shape)
     given = [tolerance for tolerance in tolerances if tolerance is not None and tolerance.shape != ()]
-    is_trivial = not given or holds(context, is_empty((*batch, rows, columns)))
+    is_trivial = not given or holds(context, is_void)
     return None if is_trivial is None else batch if is_trivial else broadcast(context, [Tensor(None, batch), *given])
 
 
 @rule("linalg_matrix_rank")
 def rank(
-    context: Context, x: Tensor, /, atol: Tensor | None = None, rtol: Tensor | None = None, tol: Tensor | None = None
+    context: Context,
+    x: Tensor,
+    /,
+    atol: Tensor | None = None,
+    rtol: Tensor | None = None,
+    tol: Tensor | None = None,
+    hermitian: Maybe[bool] = False,
 ) -> Tensor:
-    return Tensor("int64", _batch_with(context, x, atol, rtol, tol))
+    return Tensor("int64", _batch_with(context, x, hermitian, atol, rtol, tol))
 
 
 @rule("linalg_cond")
@@ -82,10 +91,16 @@ def condition(x: Tensor, /) -> Tensor:
 
 @rule("pinverse linalg_pinv", keeps_dtype=True)
 def pseudo_inverse(
-    context: Context, x: Tensor, /, atol: Tensor | None = None, rtol: Tensor | None = None, rcond: Tensor | None = None
+    context: Context,
+    x: Tensor,
+    /,
+    atol: Tensor | None = None,
+    rtol: Tensor | None = None,
+    rcond: Tensor | None = None,
+    hermitian: Maybe[bool] = False,
 ) -> Tensor:
     _, rows, columns = _matrices(x)
-    return Tensor(x.dtype, (*known(_batch_with(context, x, atol, rtol, rcond)), columns, rows))
+    return Tensor(x.dtype, (*known(_batch_with(context, x, hermitian, atol, rtol, rcond)), columns, rows))
 
 
 @rule("linalg_eigh linalg_eigvalsh _linalg_eigh")

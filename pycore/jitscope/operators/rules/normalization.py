@@ -84,7 +84,11 @@ def group_norm(context: Context, x: Tensor, /, num_groups: Size, weight: Tensor 
 @rule("native_group_norm")
 def group_norm_with_statistics(context: Context, x: Tensor, /, weight: Tensor | None, group: Size) -> Triple:
     shape = (x.shape[0] if x.shape else None, group)
-    return group_norm(context, x, group, weight, None), _statistic(x, shape), _statistic(x, shape)
+    return (
+        group_norm(context, x, group, None if 0 in (x.shape or ()) else weight, None),
+        _statistic(x, shape),
+        _statistic(x, shape),
+    )
 
 
 @rule("layer_norm rms_norm _fused_rms_norm")
@@ -99,7 +103,7 @@ def layer_norm(
     if x.shape is None or isinstance(normalized_shape, Unknown) or not normalized_shape:
         return like(x)
     for given in (weight, bias):
-        if given is not None:
+        if given is not None and given.shape != normalized_shape:
             same_shape(context, normalized_shape, given.shape, "weights of the shape that it normalizes")
     tail = x.shape[-len(normalized_shape) :]
     if tail == normalized_shape:

@@ -110,7 +110,7 @@ def linear(context: Context, x: Tensor, weight: Tensor, bias: Tensor | None, /) 
     if x.shape is None:
         return Costed(Tensor(same_dtype(x, weight)), None)
     shape, flops = project(context, x, weight)
-    if bias is not None and bias.rank == 1 and weight.rank == 2:
+    if bias is not None and bias.shape != shape[-1:] and bias.rank == 1 and weight.rank == 2:
         fits(context, bias, shape)
     return Costed(Tensor(same_dtype(x, weight), shape), flops)
 

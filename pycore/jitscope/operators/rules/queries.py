@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from jitscope.ir.abstract import UNKNOWN, Element, Ratio, Shape
+from jitscope.ir.abstract import UNKNOWN, Element, Ratio, Shape, UnknownValueError
 from jitscope.ir.values import Device
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import Cast
@@ -60,29 +60,22 @@ def _plain(value: Element) -> object:
     return UNKNOWN if value is None or isinstance(value, Ratio) else value
 
 
-@rule("item ScalarImplicit")
-def item(context: Context, x: Tensor, /) -> object:
-    return _plain(_scalar(context, x))
-
-
-@rule("Int IntImplicit")
-def to_int(context: Context, x: Tensor, /) -> object:
-    return _plain(stored(_scalar(context, x), "int64"))
-
-
-@rule("Bool is_nonzero")
-def to_bool(context: Context, x: Tensor, /) -> object:
-    value = _scalar(context, x)
+def _truth(context: Context, value: Element) -> object:
     if isinstance(value, Formula | Ratio):
         return or_unknown(decided(context, differs(as_integer(value), 0), "tests a size"))
     return bool(known(value))
 
 
-def _conversion(names: str, convert: Callable[[float], object]) -> None:
+def _number(value: Element) -> float:
+    if not isinstance(value, int | float):
+        raise UnknownValueError
+    return value
+
+
+def _conversion(names: str, convert: Callable[[Context, Element], object]) -> None:
     @rule(names)
-    def to_number(context: Context, x: Tensor, /) -> object:
-        value = _scalar(context, x)
-        return convert(value) if isinstance(value, int | float) else UNKNOWN
+    def ask(context: Context, x: Tensor, /) -> object:
+        return convert(context, _scalar(context, x))
 
 
 def _nested_lists(x: Tensor) -> object:
@@ -98,8 +91,11 @@ _question("dim", lambda x: x.rank)
 _question("numel sym_numel", lambda x: x.numel)
 _question("len", lambda x: ranked_from(x, 1)[0])
 _question("_local_scalar_dense", lambda x: _plain(only_value(x)))
-_conversion("Float FloatImplicit", float)
-_conversion("ComplexImplicit", complex)
+_conversion("item ScalarImplicit", lambda _, value: _plain(value))
+_conversion("Int IntImplicit", lambda _, value: _plain(stored(value, "int64")))
+_conversion("Bool is_nonzero", _truth)
+_conversion("Float FloatImplicit", lambda _, value: float(_number(value)))
+_conversion("ComplexImplicit", lambda _, value: complex(_number(value)))
 _question("prim::tolist", _nested_lists)
 _question("prim::dtype", lambda x: dtypes.NAMES.index(known(x.dtype)))
 _question("is_floating_point", lambda x: "float" in known(x.dtype))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from jitscope.ir.abstract import MAX_NUMBER, Shape, Size, UnknownValueError, product
 from jitscope.sizes import Integer, Truth, all_of, any_of, at_least, equal, maximum, minimum, negate
 
+_T = TypeVar("_T")
 Test: TypeAlias = Truth | None
 """`None` if it is about a size that is not known."""
 
@@ -32,7 +33,7 @@ def minus(a: Size, b: Size) -> Size:
     return a - b if type(a) is int and type(b) is int else total(a, times(b, -1))
 
 
-def _on_formulas(function: Callable[[Integer, Integer], Integer], a: Size, b: Size) -> Size:
+def _on_formulas(function: Callable[[Integer, Integer], _T], a: Size, b: Size) -> _T | None:
     try:
         return None if a is None or b is None else function(a, b)
     except UnknownValueError:
@@ -64,7 +65,7 @@ def larger(a: Size, b: Size) -> Size:
 def equals(a: Size, b: Size) -> Test:
     if type(a) is int and type(b) is int:
         return a == b
-    return None if a is None or b is None else equal(a, b)
+    return _on_formulas(equal, a, b)
 
 
 def differs(a: Size, b: Size) -> Test:
@@ -75,7 +76,7 @@ def reaches(a: Size, b: Size) -> Test:
     """`a >= b`."""
     if type(a) is int and type(b) is int:
         return a >= b
-    return None if a is None or b is None else at_least(a, b)
+    return _on_formulas(at_least, a, b)
 
 
 def exceeds(a: Size, b: Size) -> Test:

@@ -300,6 +300,8 @@ def resize_as(x: Tensor, other: Tensor, /) -> Tensor:
 
 
 def check_index(context: Context, index: Size, size: Size, at: int) -> None:
+    if type(index) is int and type(size) is int and -size <= index < size:
+        return
     complaint, reason = "reads index {} of dimension {}, which has size {}", "expects an index within the dimension"
     for test in (exceeds(size, index), reaches(total(size, index), 0)):
         require(context, test, complaint, index, at, size, reason=reason)
