@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
     from jitscope.analysis.summary import Summary
+    from jitscope.ir.graph import Graph
     from jitscope.model.model import Model
 
-__all__ = ["CompileError", "Error", "compile", "load", "summarize"]
+__all__ = ["CompileError", "Error", "compile", "load", "simplify", "summarize"]
 
 # Each function imports what it needs, so that a command pays only for the parts that it uses.
 
@@ -39,6 +40,13 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: st
     from jitscope.analysis.summary import summarize
 
     return summarize(model, inputs, function=function)
+
+
+def simplify(model: Model, inputs: Sequence[str] | None = None, *, function: str | None = None) -> Graph:
+    """The graph that is left once calls are inlined and all that the saved state and `inputs` decide is evaluated."""
+    from jitscope.analysis.simplified import simplify
+
+    return simplify(model, inputs, function=function)
 
 
 def _displayable(model: Model) -> Model:

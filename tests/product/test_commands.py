@@ -29,11 +29,12 @@ def source(tmp_path):
 
 def test_the_commands_of_the_manual_run(run, root, model):
     commands = re.findall(r"^jitscope (.*)$", (root / "docs/cli.md").read_text(), re.MULTILINE)
-    plain, inlined, code = [run(*shlex.split(command)).stdout for command in commands]
+    plain, inlined, simplified, code = [run(*shlex.split(command)).stdout for command in commands]
     assert plain.strip() == str(jitscope.load(model).graph).strip()
     assert "prim::CallMethod" in plain
     assert "aten::conv2d" in inlined
     assert "prim::CallMethod" not in inlined
+    assert "float32[1,10] = aten::linear" in simplified
     assert code.startswith("def forward(self")
     assert re.search(r"^  return ", code, re.MULTILINE)
 

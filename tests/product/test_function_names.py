@@ -66,7 +66,7 @@ def test_a_name_means_the_same_everywhere(command, name, qualified, path):
     ],
 )
 def test_a_bad_name_gets_the_same_message_everywhere(command, name, message):
-    [(status, out, err)] = {command(each, "--function", name) for each in ("ir", "code", "export")}
+    [(status, out, err)] = {command(each, "--function", name) for each in ("ir", "code", "summary", "export")}
     assert (status, out) == (1, "")
     assert message in err
 

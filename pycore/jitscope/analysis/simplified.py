@@ -1,0 +1,29 @@
+"""The partial evaluator's graph, as `jitscope.simplify` and `jitscope ir --simplified` give it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from jitscope.diagnostics import Error
+from jitscope.partial_eval.evaluate import evaluate
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from jitscope.ir.graph import Graph
+    from jitscope.model.model import Model
+
+
+def simplify(model: Model, inputs: Sequence[str] | None = None, *, function: str | None = None) -> Graph:
+    """Raises `Error` if the model would reject `inputs`. Warnings go to `model.warnings`."""
+    texts = [inputs] if isinstance(inputs, str) else inputs
+    if texts is not None and not all([isinstance(text, str) for text in texts]):
+        raise Error("each input is described by a text, such as 'float32[1,3,224,224]' or '16000'")
+    evaluation = evaluate(model, function, texts)
+    warnings = list(evaluation.warnings)
+    if evaluation.failure is not None:
+        if texts:
+            raise Error(str(evaluation.failure))
+        warnings.append(f"The function does not return: {evaluation.failure}")
+    model.warnings += [warning for warning in warnings if warning not in model.warnings]
+    return evaluation.graph
