@@ -95,7 +95,9 @@ def traits(call):
             found.append((at, value))
         elif isinstance(value, dict) and "tensor" in value:
             dtype, shape, _ = value["tensor"]
-            found += [(at, "dtype", dtype), (at, "rank", len(shape or ()))]
+            # OpInfo favours square tensors, on which a rule may confuse dimensions unnoticed.
+            sizes = shape or ()
+            found += [(at, "dtype", dtype), (at, "rank", len(sizes), len(set(sizes)) == len(sizes))]
     return found
 
 

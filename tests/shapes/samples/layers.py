@@ -40,7 +40,8 @@ def recurrent(examiner):
         x = randn(3, 3, 4) if layers == 3 else randn(5, 6, 4)
         lengths = tensor([3, 2, 2, 1, 1, 1][: x.shape[not batch_first]])
         sequence = nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first)
-        examiner.watch(nn.utils.rnn.pack_padded_sequence, x, lengths, batch_first)
+        for padded in (x, x[..., 0]):
+            examiner.watch(nn.utils.rnn.pack_padded_sequence, padded, lengths, batch_first)
         examiner.watch(nn.utils.rnn.pad_packed_sequence, sequence, batch_first, total_length=None if both_ways else 7)
         examiner.watch(nn.utils.rnn.pad_sequence, [randn(layers, 2), randn(2, 2)], batch_first)
         plain = [nn.LSTM(4, 7, proj_size=2, **settings), nn.RNN(4, 7, **settings)]
