@@ -83,6 +83,8 @@ def queries(examiner):
     for pair in itertools.product([torch.bool, torch.uint8, torch.int8, torch.float16, torch.bfloat16], repeat=2):
         examiner.attempt("promote_types", *pair)
     examiner.attempt("_assert_async", tensor(True))
+    for name in ("any", "all"):
+        examiner.attempt(name, torch.ones(2, 3, dtype=torch.uint8), 1)
     for name in ["Byte", "Char", "Short", "Int", "Long", "Half", "Float", "Double"]:
         examiner.attempt(f"_cast_{name}", tensor([1.5, 100.1]))
     for value in (3, 2.5, True):
