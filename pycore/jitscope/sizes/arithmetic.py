@@ -104,6 +104,20 @@ def as_one_division(formula: Formula) -> tuple[Integer, int] | None:
     return rest + (numerator if sign > 0 else denominator - 1 - numerator), denominator
 
 
+@lru_cache(MEMO_SIZE)
+def with_halves_rounded_up(value: Integer) -> Integer:
+    """`n - n//2` as `(n + 1)//2`, which has one term and plain bounds."""
+    if not isinstance(value, Formula) or not linear_operations(value, "//"):
+        return value
+    for monomial, c in value.terms.items():
+        if len(monomial) == 1:
+            whole = of_atom(monomial[0])
+            half = whole // 2
+            if isinstance(half, Formula) and half.atom is not None and value.terms.get((half.atom,)) == -c:
+                return value + ((whole + 1) // 2 - whole + half) * c
+    return value
+
+
 def _divided_by_formula(operator: Operator, a: Integer, b: Formula, known: Bounds) -> Integer:
     content = factored(b)[0]
     primitive = Formula({monomial: c // content for monomial, c in b.terms.items()})

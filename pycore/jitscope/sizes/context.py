@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Final, NamedTuple, overload
 
+from jitscope.sizes.arithmetic import with_halves_rounded_up
 from jitscope.sizes.conditions import Condition, Truth
 from jitscope.sizes.formula import Formula, Integer, UnknownValueError, symbol
 from jitscope.sizes.intervals import DECLARED, finite
@@ -80,10 +81,10 @@ class Context:
     def simplify(self, size: None) -> None: ...
     def simplify(self, size: Integer | None) -> Integer | None:
         """A size that is equal to this one wherever the requirements hold."""
-        if not isinstance(size, Formula) or not self.requirements:
+        if not isinstance(size, Formula):
             return size
         try:
-            return self._knowledge.simplified(size)
+            return with_halves_rounded_up(self._knowledge.simplified(size) if self.requirements else size)
         except UnknownValueError:
             return size
 

@@ -156,6 +156,9 @@ class Bounds:
         divisions = linear_operations(formula, "//")
         if not divisions:
             return EVERYTHING
+        # The outermost go first, since their numerators may cancel the others.
+        depth = max([atom.depth for atom, _ in divisions])
+        divisions = [(atom, c) for atom, c in divisions if atom.depth == depth]
         scale = math.lcm(*[division_parts(atom)[1] for atom, _ in divisions])
         exact, below, above = formula * scale, 0, 0
         for atom, c in divisions:

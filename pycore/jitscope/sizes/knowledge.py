@@ -166,10 +166,10 @@ class Knowledge:
         self._facts.append(condition)
         self._ranges[subject] = values = intersection(self._possible(subject), condition.values)
         self._forget_answers()
-        for fact in self._facts:
-            if isinstance(fact, Within) and not fact.symbols.isdisjoint(subject.symbols):
-                low, high = self._bounds.of(fact.subject)
-                if low > high or not self._possible(fact.subject):
+        for other in self._ranges:
+            if not other.symbols.isdisjoint(subject.symbols):
+                low, high = self._bounds.of(other)
+                if low > high or not self._possible(other):
                     raise ContradictionError
         again: list[Truth] = [choice for choice in self._choices if not choice.symbols.isdisjoint(subject.symbols)]
         self._choices = [choice for choice in self._choices if choice not in again]

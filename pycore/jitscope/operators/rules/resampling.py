@@ -92,7 +92,7 @@ def _padded(context: Context, x: Tensor, padding: Maybe[Shape], mode: Maybe[str]
         raise RejectedError(f"cannot pad {format_shape(shape)} with {count(len(padding), 'number')}")
     for at in range(len(padding) // 2):
         size, amounts = shape[-1 - at], padding[2 * at : 2 * at + 2]
-        shape[-1 - at] = total(size, *amounts)
+        shape[-1 - at] = context.simplify(total(size, *amounts))
         if mode == "constant":
             kept = total(size, *[smaller(amount, 0) for amount in amounts])
             require(
