@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from jitscope.operators.rules.support import total
+from jitscope.operators.rules.size_arithmetic import total
 
 if TYPE_CHECKING:
     from jitscope.ir.abstract import Size

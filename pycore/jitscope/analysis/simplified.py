@@ -16,13 +16,10 @@ if TYPE_CHECKING:
 
 def simplify(model: Model, inputs: Sequence[str] | None = None, *, function: str | None = None) -> Graph:
     """Raises `Error` if the model would reject `inputs`. Warnings go to `model.warnings`."""
-    texts = [inputs] if isinstance(inputs, str) else inputs
-    if texts is not None and not all([isinstance(text, str) for text in texts]):
-        raise Error("each input is described by a text, such as 'float32[1,3,224,224]' or '16000'")
-    evaluation = evaluate(model, function, texts)
+    evaluation = evaluate(model, function, inputs)
     warnings = list(evaluation.warnings)
     if evaluation.failure is not None:
-        if texts:
+        if evaluation.input_source == "given":
             raise Error(str(evaluation.failure))
         warnings.append(f"The function does not return: {evaluation.failure}")
     model.warnings += [warning for warning in warnings if warning not in model.warnings]

@@ -105,17 +105,14 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: Fu
     """
     from jitscope.partial_eval.evaluate import evaluate
 
-    texts = [inputs] if isinstance(inputs, str) else inputs
-    if texts is not None and not all([isinstance(text, str) for text in texts]):
-        raise Error("each input is described by a text, such as 'float32[1,3,224,224]' or '16000'")
     if model.entry is None and function is None:
-        if texts:
+        if inputs:
             raise Error(f"this file ({model.format}) holds no graph to give inputs to")
         return Summary(model, None)
     try:
-        evaluation = evaluate(model, function, texts)
+        evaluation = evaluate(model, function, inputs)
     except CompileError as error:
-        if texts or function is not None or model.root is None:
+        if inputs or function is not None or model.root is None:
             raise
         summary = Summary(model, None)
         summary.warnings.append(f"There are no shapes or FLOPs, because the code does not compile: {error}")

@@ -72,6 +72,7 @@ def _verify_types(node: Node) -> None:
         _require(len(node.inputs) == len(node.schema.arguments), node, f"operands do not fit {node.schema}")
         for value, formal in zip(node.inputs, node.schema.arguments, strict=True):
             fits = formal.type.is_generic or is_subtype(value.type, formal.type)
+            fits = fits or (value.type is t.BOOL and formal.type is t.NUMBER)  # An exported program passes one.
             _require(fits, node, f"{formal.name} is {value.type}, not {formal.type}")
     if "Subgraph" in node.attributes:
         _verify_flow(node, node.inputs, node.attributes["Subgraph"].inputs)

@@ -36,7 +36,10 @@ def evaluate(model: Model, function: Function | str | None = None, inputs: Seque
     target = find_function(model, function)
     if inputs is None:
         return evaluate_with(model, target, recorded_inputs(model, target.function) or [], are_recorded=True)
-    return evaluate_with(model, target, bind_inputs(target.function, list(inputs)))
+    texts = [inputs] if isinstance(inputs, str) else list(inputs)
+    if not all([isinstance(text, str) for text in texts]):
+        raise Error("each input is described by a text, such as 'float32[1,3,224,224]' or '16000'")
+    return evaluate_with(model, target, bind_inputs(target.function, texts))
 
 
 def evaluate_with(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from jitscope.ir import types
 from jitscope.ir.graph import Node, Value, constant
 from jitscope.ir.values import type_of
-from jitscope.operators.rules.support import total
+from jitscope.operators.rules.size_arithmetic import total
 from jitscope.partial_eval.domain.values import UNSET
 
 if TYPE_CHECKING:

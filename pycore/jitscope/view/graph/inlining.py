@@ -89,8 +89,6 @@ def packed(wiring: Wiring, value: Value) -> Term:
 def choice(output: Value, condition: Term, sides: tuple[Term, Term], *, is_plain: bool) -> Term | None:
     """A result of an `if` as a term. `is_plain` says that neither side has a box."""
     then, otherwise = sides
-    if then is otherwise and not output.storages:
-        return then
     if is_plain and NOTHING in sides and output.type.kind not in ("List", "Dict", "Tuple", "Class"):
         return otherwise if then is NOTHING else then
     type_ = output.type.args[0] if output.type.kind == "Optional" else output.type
