@@ -16,7 +16,7 @@ Converter: TypeAlias = Callable[[object], object]
 
 
 def _items(value: object) -> list[object] | tuple[object, ...]:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return value
     raise UnknownValueError
 
@@ -41,6 +41,8 @@ def _number(declared: str) -> Converter:
 
 
 def _int(value: object) -> int:
+    if type(value) is int:
+        return value
     if isinstance(value, AbstractTensor) and value.values is not None and len(value.values) == 1:
         value = value.values[0]
     if isinstance(value, int):
@@ -49,13 +51,13 @@ def _int(value: object) -> int:
 
 
 def _integer(value: object) -> Integer:
-    if isinstance(value, int | Formula):
+    if isinstance(value, (int, Formula)):
         return value
     raise UnknownValueError
 
 
 def _size(value: object) -> Size:
-    return value if isinstance(value, int | Formula) else None
+    return value if isinstance(value, (int, Formula)) else None
 
 
 def _ints(value: object) -> tuple[int, ...]:
@@ -63,13 +65,13 @@ def _ints(value: object) -> tuple[int, ...]:
 
 
 def _shape(value: object) -> Shape:
-    if isinstance(value, (int, Formula)):
-        return (value,)
-    return tuple([item if isinstance(item, (int, Formula)) else None for item in _items(value)])
+    if isinstance(value, (list, tuple)):
+        return tuple([item if isinstance(item, (int, Formula)) else None for item in value])
+    return (_integer(value),)
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, int | float | str):
+    if isinstance(value, (int, float, str)):
         return value
     raise UnknownValueError
 

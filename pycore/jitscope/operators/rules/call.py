@@ -55,20 +55,14 @@ class Rule:
 
     def __call__(self, arguments: Sequence[object], context: Context | None = None) -> tuple[list[object], Size]:
         """What the call requires of formulas is recorded in the context. A rejected call leaves nothing there."""
-        if context is None:
-            return self._apply(NO_CONTEXT, arguments)
-        mark = context.mark()
-        try:
-            return self._apply(context, arguments)
-        except RejectedError:
-            context.rollback(mark)
-            raise
-
-    def _apply(self, context: Context, arguments: Sequence[object]) -> tuple[list[object], Size]:
+        context = context or NO_CONTEXT
+        mark = len(context.requirements)
         flops: Size = 0
         try:
-            given = [convert(arguments[at]) for at, convert in self._plan]
-            outcome = self.entry.function(context, *given) if self._takes_context else self.entry.function(*given)
+            given: list[object] = [context] if self._takes_context else []
+            for at, convert in self._plan:
+                given.append(convert(arguments[at]))
+            outcome = self.entry.function(*given)
             if type(outcome) is Costed:
                 outcome, flops = outcome
             results = list(outcome) if type(outcome) is tuple else [outcome]
@@ -76,12 +70,22 @@ class Rule:
                 results = [*results, *self._unknown(arguments)[len(results) :]][: len(self.schema.returns)]
             for result in results:
                 if type(result) is AbstractTensor and result.shape:
-                    checked(context, result.shape)
+                    for size in result.shape:
+                        if type(size) is not int or size < 0:
+                            checked(context, result.shape)
+                            break
+        except RejectedError:
+            context.rollback(mark)
+            raise
         except UnknownValueError:
             results = self._unknown(arguments)
             flops = None if self.entry.has_cost else 0
         if self._written:
-            self._write(context, arguments, results)
+            try:
+                self._write(context, arguments, results)
+            except RejectedError:
+                context.rollback(mark)
+                raise
         elif self._is_view:
             viewed = [tensor for tensor in _tensors_in(arguments) if tensor.counters]
             if viewed:
@@ -220,6 +224,8 @@ def _always(value: object) -> Converter:
 def _tensors_in(values: Sequence[object]) -> list[AbstractTensor]:
     found: list[AbstractTensor] = []
     for value in values:
+        if type(value) is int:
+            continue
         if isinstance(value, AbstractTensor):
             found.append(value)
         elif isinstance(value, Several):

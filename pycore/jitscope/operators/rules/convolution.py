@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from jitscope.ir.abstract import Shape, Size
+from jitscope.ir.abstract import Shape, Size, format_shape
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import agree, has_one_each, not_empty, positive, require, share
 from jitscope.operators.rules.size_arithmetic import (
@@ -16,7 +16,16 @@ from jitscope.operators.rules.size_arithmetic import (
     times,
     total,
 )
-from jitscope.operators.rules.support import Costed, Maybe, Tensor, per_dimension, ranked, ranked_from, same_dtype
+from jitscope.operators.rules.support import (
+    Costed,
+    Maybe,
+    RejectedError,
+    Tensor,
+    per_dimension,
+    ranked,
+    ranked_from,
+    same_dtype,
+)
 from jitscope.sizes import Context, Formula
 
 
@@ -74,7 +83,9 @@ def convolve(
     output_padding: Shape | None = None,
 ) -> tuple[Shape, Size]:
     """The shape and the FLOPs of a convolution, which is transposed if it has `output_padding`."""
-    rank = len(ranked_from(Tensor(None, weight), 3)) - 2
+    rank = len(weight) - 2
+    if rank < 1:
+        raise RejectedError(f"expects a weight with at least 3 dimensions, got {format_shape(weight)}")
     shape = ranked(x, rank + 1, rank + 2)
     batch, channels, sizes, kernel = shape[: -rank - 1], shape[-rank - 1], shape[-rank:], weight[2:]
     if groups != 1:

@@ -133,8 +133,7 @@ def permuted(x: Tensor, order: Sequence[int]) -> list[Element] | None:
 
 def joined(tensors: Sequence[Tensor], at: int, shape: Shape) -> list[Element] | None:
     """The values of a concatenation of this shape."""
-    sizes = small(shape)
-    if sizes is None or all([x.values is None for x in tensors]):
+    if all([x.values is None for x in tensors]) or (sizes := small(shape)) is None:
         return None
     rows = math.prod(sizes[:at])
     result: list[Element] = []

@@ -53,8 +53,8 @@ def cat(context: Context, tensors: Tensors | Several, /, dim: Maybe[int]) -> Ten
     dtype = promote_all(some(tensors, "tensor"))
     # An empty vector may be joined to a tensor of any shape, and is passed over.
     parts = [x for x in tensors if x.shape != (0,)]
-    if any([(x.rank or 0) > 1 for x in parts]):
-        vectors = [x for x in parts if x.rank == 1 and isinstance(x.numel, Formula)]
+    vectors = [x for x in parts if x.shape and len(x.shape) == 1 and isinstance(x.shape[0], Formula)]
+    if vectors and any([(x.rank or 0) > 1 for x in parts]):
         for x in vectors:
             require(context, equals(x.numel, 0), "expects tensors of one rank, or else empty, got {}", x.shape)
         parts = [x for x in parts if x not in vectors]

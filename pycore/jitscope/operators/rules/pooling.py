@@ -32,17 +32,15 @@ def _pooling(rank: int) -> None:
     ) -> Pair:
         shape = ranked(x, rank + 1, rank + 2)
         not_empty(context, shape[-rank:])
-        for kernel, pad in zip(per_dimension(kernel_size, rank), per_dimension(padding, rank), strict=True):
+        for kernel, pad in dict.fromkeys(
+            zip(per_dimension(kernel_size, rank), per_dimension(padding, rank), strict=True)
+        ):
             positive(context, kernel, "kernel size")
             require(
                 context, reaches(kernel, times(2, pad)), "expects a padding of at most half of {}, got {}", kernel, pad
             )
-        return _with_sizes(
-            context,
-            x,
-            rank,
-            slide(context, shape[-rank:], kernel_size, stride or kernel_size, padding, dilation, ceil_mode),
-        )
+        sizes = slide(context, shape[-rank:], kernel_size, stride or kernel_size, padding, dilation, ceil_mode)
+        return with_indices(Tensor(x.dtype, shape[:-rank] + sizes))
 
     @rule(f"avg_pool{rank}d", keeps_dtype=True)
     def average(

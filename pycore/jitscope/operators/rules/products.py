@@ -54,8 +54,9 @@ from jitscope.sizes import Context
 def multiplied(context: Context, a: Shape, b: Shape) -> tuple[Shape, Size]:
     """The shape and the FLOPs of `a @ b`."""
     rows, inner = a[-1], b[-2 if len(b) > 1 else 0]
-    complaint, reason = "cannot multiply {} by {}: {} is not {}", "expects factors whose inner sizes are equal"
-    require(context, equals(rows, inner), complaint, a, b, rows, inner, reason=reason)
+    if rows != inner:
+        complaint, reason = "cannot multiply {} by {}: {} is not {}", "expects factors whose inner sizes are equal"
+        require(context, equals(rows, inner), complaint, a, b, rows, inner, reason=reason)
     if len(b) == 1:
         return a[:-1], 0
     shape = (*broadcast_pair(context, a[:-2], b[:-2]), *a[-2:-1], b[-1])

@@ -60,10 +60,8 @@ def same_shape(
         return b
     if b is None:
         return a
-    complaint = f"expects {what}, got {{}} and {{}}"
-    require(context, len(a) == len(b), complaint, a, b)
-    for x, y in zip(a, b, strict=True):
-        require(context, equals(x, y), complaint, a, b)
+    for test in (len(a) == len(b), *[equals(x, y) for x, y in zip(a, b, strict=False) if x != y]):
+        require(context, test, f"expects {what}, got {{}} and {{}}", a, b)
     return tuple([y if x is None or isinstance(y, int) else x for x, y in zip(a, b, strict=True)])
 
 
@@ -96,9 +94,10 @@ def share(context: Context, size: Size, parts: Size, what: str) -> Size:
 
 def requested(context: Context, size: Size) -> Size:
     """A size for which -1 has a meaning of its own. A formula that may be -1 is unknown."""
-    if isinstance(size, Formula):
-        size = context.simplify(size)
-    if isinstance(size, Formula) and not decided(context, differs(size, -1), "a size of -1 has another meaning"):
+    if not isinstance(size, Formula):
+        return size
+    size = context.simplify(size)
+    if not decided(context, differs(size, -1), "a size of -1 has another meaning"):
         return None
     return size
 
@@ -155,5 +154,5 @@ def fits(context: Context, x: Tensor, shape: Shape | None) -> None:
 
 def has_one_each(context: Context, given: Tensor | None, number: Size, what: str) -> None:
     """Checks a bias, or the like, that has one element for each of something."""
-    if given is not None:
+    if given is not None and given.shape != (number,):
         agree(context, number, given.numel, what)

@@ -84,6 +84,8 @@ def exceeds(a: Size, b: Size) -> Test:
 
 
 def is_multiple(size: Size, of: Size) -> Test:
+    if type(size) is int and type(of) is int and of:
+        return size % of == 0
     return equals(remainder(size, of), 0)
 
 

@@ -116,7 +116,9 @@ def some(items: Sequence[_T], what: str) -> Sequence[_T]:
 
 
 def ranked_from(x: Tensor, rank: int) -> Shape:
-    shape = known(x.shape)
+    shape = x.shape
+    if shape is None:
+        raise UnknownValueError
     if len(shape) < rank:
         raise RejectedError(f"expects input with at least {count(rank, 'dimension')}, got {format_shape(shape)}")
     return shape

@@ -108,7 +108,14 @@ for _name, _dtype in zip(
 
 def _solved(context: Context, wanted: Shape, source: Shape | None) -> Shape:
     """The shape with its -1 worked out from the number of elements in `source`."""
-    numel = None if source is None else context.simplify(product(source))
+    numel = None if source is None else product(source)
+    if type(numel) is int and all([type(size) is int and (size > 0 or size == -1) for size in wanted]):
+        signed = product(wanted)
+        if signed == numel and -1 not in wanted:
+            return wanted
+        if type(signed) is int and numel % signed == 0 and wanted.count(-1) == 1:
+            return replaced(wanted, wanted.index(-1), numel // -signed)
+    numel = context.simplify(numel)
     shape = wanted if -1 in wanted else tuple([requested(context, size) for size in wanted])
     rest = [size for size in shape if size != -1]
     require(context, len(shape) - len(rest) <= 1, "cannot reshape to {}", shape)
@@ -262,7 +269,7 @@ def move_dimensions(x: Tensor, source: Ints, destination: Ints, /) -> Tensor:
 
 @rule("expand expand_copy broadcast_to", is_view=True)
 def expand(context: Context, x: Tensor, wanted: Shape, /) -> Tensor:
-    sizes = tuple([requested(context, size) for size in wanted])
+    sizes = tuple([size if type(size) is int else requested(context, size) for size in wanted])
     if x.shape is None:
         return Tensor(x.dtype, checked(context, tuple([None if size == -1 else size for size in sizes])))
     shape = list(sizes)
