@@ -1,4 +1,7 @@
-"""The `jitscope` command. Each subcommand is a module with `add_arguments` and `run`, imported only when used."""
+"""The `jitscope` command. Each subcommand is a module with `add_arguments` and `run`, imported only when used.
+
+`run` may return an exit status.
+"""
 
 from __future__ import annotations
 
@@ -6,24 +9,35 @@ import argparse
 import gc
 import io
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from typing import BinaryIO, NamedTuple
 
 import jitscope
+from jitscope.cli.progress import progress
 from jitscope.cli.terminal import say
 
-_COMMANDS = {
-    "view": "serve the page on 127.0.0.1 and open it",
-    "summary": "list the modules with their shapes, parameters and FLOPs",
-    "ir": "print a graph as PyTorch's IR text",
-    "code": "print the TorchScript code that the file holds",
-    "export": "save the graph as .html, .json, .svg, .png or .dot",
-    "site": "write the page as a static site, or as one file",
-}
 
-_READS_A_MODEL = ("summary", "ir", "code", "export")
+class _Command(NamedTuple):
+    purpose: str
+    example: str
+    reads_a_model: bool = True
+
+
+_COMMANDS = {
+    "view": _Command("serve the page on 127.0.0.1 and open it", "model.pt", reads_a_model=False),
+    "summary": _Command(
+        "list the modules with their shapes, parameters and FLOPs", "model.pt --input 'float32[1,3,224,224]'"
+    ),
+    "ir": _Command("print a graph as PyTorch's IR text", "model.pt --inline"),
+    "code": _Command("print the TorchScript code that the file holds", "model.pt --function layer1.0"),
+    "export": _Command("save the graph as .html, .json, .svg, .png or .dot", "model.pt -o model.html"),
+    "site": _Command("write the page as a static site, or as one file", "public", reads_a_model=False),
+}
 _MOST_WARNINGS = 20
 
 
@@ -33,12 +47,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     args = _make_parser(words[0] if words else None).parse_args(words)
+    status: int | None = 0
     try:
-        if args.command in _READS_A_MODEL:
-            with _collector_paused():
-                _run_on_model(args)
+        if sys.stdout is None:
+            raise jitscope.Error("standard output is closed")
+        if _COMMANDS[args.command].reads_a_model:
+            with _collector_paused(), progress(f"jitscope {args.command}"):
+                status = _run_on_model(args)
         else:
-            args.run(args)
+            status = args.run(args)
         sys.stdout.flush()
     except jitscope.Error as error:
         say(f"jitscope: {error}")
@@ -51,22 +68,27 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
+    return status or 0
 
 
 def _make_parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="jitscope", description="Open a PyTorch model file and see what it computes, without PyTorch."
+        prog="jitscope",
+        description="Open a PyTorch model file and see what it computes, without PyTorch.",
+        epilog="examples:" + "".join([f"\n  jitscope {name} {command.example}" for name, command in _COMMANDS.items()]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"jitscope {jitscope.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, purpose in _COMMANDS.items():
+    for name, (purpose, example, reads_a_model) in _COMMANDS.items():
         # An abbreviation that works today would have to keep working beside every later option.
-        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        command = commands.add_parser(
+            name, help=purpose, description=purpose, epilog=f"example: jitscope {name} {example}", allow_abbrev=False
+        )
         if name != chosen:
             continue
-        if name in _READS_A_MODEL:
-            command.add_argument("file", metavar="FILE", help="a model, a checkpoint or TorchScript source")
+        if reads_a_model:
+            command.add_argument("file", metavar="FILE", help="a model, a checkpoint or source; - is standard input")
             command.add_argument("--member", metavar="NAME", help="the model to open, if the file holds several")
         module = import_module(f"jitscope.cli.{name}")
         module.add_arguments(command)
@@ -86,15 +108,26 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _run_on_model(args: argparse.Namespace) -> None:
+def _standard_input() -> BinaryIO:
+    """A copy, because the readers seek."""
+    if sys.stdin is None or sys.stdin.isatty():
+        raise jitscope.Error("'-' reads the model from standard input, but nothing is piped to it")
+    copy = tempfile.TemporaryFile()  # noqa: SIM115  # Tensors are read from it for as long as the command runs.
+    shutil.copyfileobj(sys.stdin.buffer, copy)
+    copy.seek(0)
+    return copy
+
+
+def _run_on_model(args: argparse.Namespace) -> int | None:
     from jitscope.readers.open import SeveralModelsError
 
     try:
-        model = jitscope.load(args.file, member=args.member)
+        model = jitscope.load(_standard_input() if args.file == "-" else args.file, member=args.member)
     except SeveralModelsError as error:
         raise jitscope.Error(f"{error}\nChoose one with --member NAME.") from error
     try:
-        args.run(model, args)
+        status: int | None = args.run(model, args)
+        return status
     finally:
         warnings = list(dict.fromkeys(model.warnings))
         for warning in warnings[:_MOST_WARNINGS]:

@@ -9,6 +9,7 @@ import sys
 from jitscope.analysis.report import Section, Table, as_text, build_report
 from jitscope.analysis.summary import summarize
 from jitscope.cli.options import add_function_option, add_input_option
+from jitscope.cli.progress import cleared
 from jitscope.cli.terminal import say, show
 from jitscope.model.model import Model
 
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(model: Model, args: argparse.Namespace) -> None:
     summary = summarize(model, args.input, function=args.function)
     if args.json:
-        print(json.dumps(summary.to_dict()))
+        show(json.dumps(summary.to_dict()))
     else:
         sections = build_report(summary.to_dict(), model, args.depth)
         if not (sys.stdout.isatty() and _show_in_colour(sections)):
@@ -65,5 +66,6 @@ def _show_in_colour(sections: list[Section]) -> bool:
             grid.add_column(style="bold", width=width)
             grid.add_column(overflow="fold")
             grid.add_row(title, Text("\n".join(body)))
-        console.print(grid)
+        with cleared():
+            console.print(grid)
     return True

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import sys
 
+from jitscope.cli.progress import cleared
 from jitscope.integrations.text import printable
 
 __all__ = ["printable", "say", "show"]
 
 
 def show(result: str) -> None:
-    print(printable(result.rstrip("\n")), flush=True)
+    with cleared():
+        print(printable(result.rstrip("\n")), flush=True)
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    with cleared():
+        print(printable(message), file=sys.stderr)
