@@ -45,8 +45,8 @@ class Tensor:
     """A view of a storage. Quantized values read as the real numbers that they stand for."""
 
     __slots__ = (
-        "_type",
         "dtype",
+        "element_type",
         "is_conjugate",
         "is_negative",
         "is_parameter",
@@ -68,8 +68,8 @@ class Tensor:
         dtype: DType | None = None,
     ) -> None:
         self.storage = storage
-        self._type = dtype or storage.dtype
-        self.dtype = self._type.name
+        self.element_type = dtype or storage.dtype
+        self.dtype = self.element_type.name
         self.shape = _sizes(shape)
         self.strides = contiguous_strides(self.shape) if strides is None else _sizes(strides)
         self.offset = offset
@@ -84,7 +84,7 @@ class Tensor:
 
     def check_storage(self) -> None:
         data, span = self.storage.data, self._span()
-        if data is not None and span and (needed := self._type.nbytes(self.offset + span)) > data.size:
+        if data is not None and span and (needed := self.element_type.nbytes(self.offset + span)) > data.size:
             raise Error(
                 f"a {self.dtype}{list(self.shape)} tensor claims {needed:,} bytes, "
                 f"but its storage ({self.storage.name}) holds {data.size:,}"
@@ -96,7 +96,7 @@ class Tensor:
 
     @property
     def nbytes(self) -> int:
-        return self._type.nbytes(self.numel)
+        return self.element_type.nbytes(self.numel)
 
     @property
     def device(self) -> str:
@@ -112,12 +112,32 @@ class Tensor:
         """Equal for tied weights: the same view of the same storage."""
         return (self.storage, self.dtype, self.offset, self.shape, self.strides)
 
+    @property
+    def repeats_too_much(self) -> bool:
+        return self.numel - self._span() > limits.REPEATED_VALUES
+
+    def channels(self) -> tuple[list[float], list[float], int]:
+        """Of a quantized tensor: each channel's scale and zero point, and how many values in a row share a channel."""
+        assert self.quantization is not None
+        scale, zero_point, axis = self.quantization
+        scales, zero_points = _per_channel(scale), _per_channel(zero_point)
+        count = 1 if axis is None else self.shape[axis]
+        if len(scales) < count or len(zero_points) < count:
+            raise Error("a quantized tensor is damaged: it has fewer scales or zero points than channels")
+        return scales[:count], zero_points[:count], self.numel if axis is None else prod(self.shape[axis:][1:])
+
+    def int_repr(self) -> Tensor:
+        """The integers that a quantized tensor stores."""
+        plain = Tensor(self.storage, self.shape, self.strides, self.offset, self.element_type)
+        plain.dtype = self.element_type.integer or self.dtype
+        return plain
+
     def tolist(self) -> Any:
         """Nested lists of numbers, or one number if the tensor has no dimensions."""
         with reading("a tensor"):
             values = self.flat()
             if not values and prod(self.shape[: self.shape.index(0)]) > limits.REPEATED_VALUES:
-                raise self._too_many()
+                raise self.too_many()
             for axis in range(len(self.shape) - 1, 0, -1):
                 size = self.shape[axis]
                 values = [values[row * size : (row + 1) * size] for row in range(prod(self.shape[:axis]))]
@@ -133,7 +153,7 @@ class Tensor:
         """All the values if there are at most `count`. Otherwise about that many, from runs spread evenly."""
         if self.numel <= count:
             return self.flat()
-        is_dense = self._span() == self.numel and 0 not in self.strides and self._type.per_byte == 1
+        is_dense = self._span() == self.numel and 0 not in self.strides and self.element_type.per_byte == 1
         if not is_dense or (self.quantization is not None and self.strides != contiguous_strides(self.shape)):
             return self.flat(count)
         run, values = max(1, count // _SAMPLE_RUNS), []
@@ -146,39 +166,44 @@ class Tensor:
         """A NumPy file. Types that NumPy lacks become float32 or complex64, which hold them exactly."""
         is_plain = self.layout == "strided" and not (self.quantization or self.is_conjugate or self.is_negative)
         with reading("a tensor"):
-            if self._type.integer or self.dtype.startswith(("bfloat", "float8")):
+            if self.element_type.integer or self.dtype.startswith(("bfloat", "float8")):
                 kind, data = "f4", pack(f"<{self.numel}f", *self.flat())
             elif self.dtype == "complex32":
-                kind, data = "c8", _pack(dtypes.BY_NAME["complex64"], self.flat())
+                kind, data = "c8", pack_values(dtypes.BY_NAME["complex64"], self.flat())
             else:
-                kind = self._type.numpy or f"{'u' if self._type.code.isupper() else 'i'}{self._type.size}"
-                data = self._gather(self.shape, self.strides, 0) if is_plain else _pack(self._type, self.flat())
+                kind = (
+                    self.element_type.numpy
+                    or f"{'u' if self.element_type.code.isupper() else 'i'}{self.element_type.size}"
+                )
+                data = (
+                    self._gather(self.shape, self.strides, 0)
+                    if is_plain
+                    else pack_values(self.element_type, self.flat())
+                )
             header = f"{{'descr': '<{kind}', 'fortran_order': False, 'shape': {self.shape}, }}"
             header += " " * (-(len(header) + 11) % 64) + "\n"
             return b"\x93NUMPY\x01\x00" + pack("<H", len(header)) + header.encode() + data
 
     def _span(self) -> int:
-        return _span(self.shape, self.strides)
+        return span_of(self.shape, self.strides)
 
-    def _too_many(self) -> Error:
+    def too_many(self) -> Error:
         return Error(
             f"a {self.dtype}{list(self.shape)} tensor has more than the limit of "
             f"{limits.REPEATED_VALUES:,} values beyond those that the file stores"
         )
 
     def _values(self, shape: tuple[int, ...], strides: tuple[int, ...], start: int) -> list[Any]:
-        values = dtypes.decode(self._type, self._gather(shape, strides, start))
+        values = dtypes.decode(self.element_type, self._gather(shape, strides, start))
         if self.is_conjugate:
             values = [value.conjugate() for value in values]
         if self.is_negative:
             values = [-value for value in values]
         if self.quantization is None:
             return values
-        scale, zero_point, axis = self.quantization
-        scales, zero_points = _per_channel(scale), _per_channel(zero_point)
-        if axis is None:
+        scales, zero_points, run = self.channels()
+        if (channels := len(scales)) == 1:
             return [(value - zero_points[0]) * scales[0] for value in values]
-        run, channels = prod(self.shape[axis:][1:]), self.shape[axis]
         for index, value in enumerate(values):
             channel = (start + index) // run % channels
             values[index] = (value - zero_points[channel]) * scales[channel]
@@ -186,16 +211,16 @@ class Tensor:
 
     def _gather(self, shape: tuple[int, ...], strides: tuple[int, ...], start: int) -> bytes:
         """The little-endian elements of a view that begins `start` elements into this one, in row-major order."""
-        count, span = prod(shape), _span(shape, strides)
+        count, span = prod(shape), span_of(shape, strides)
         if count - span > limits.REPEATED_VALUES:
-            raise self._too_many()
+            raise self.too_many()
         if count == 0:
             return b""
-        data = self._elements(self.offset + start, span)
+        data = self.elements(self.offset + start, span)
         axes = [(size, stride) for size, stride in zip(shape, strides, strict=True) if size > 1]
         if tuple([stride for _, stride in axes]) == contiguous_strides([size for size, _ in axes]):
             return data
-        width = self._type.size
+        width = self.element_type.size
         if width == 16:
             width, axes = 8, [*[(size, 2 * stride) for size, stride in axes], (2, 1)]
         view = memoryview(data).cast(_UNSIGNED[width])
@@ -210,17 +235,18 @@ class Tensor:
             )
         return bytes(gathered)
 
-    def _elements(self, first: int, count: int) -> bytes:
-        blob, size = self.storage.data, self._type.size
+    def elements(self, first: int, count: int) -> bytes:
+        """A run of the storage, little-endian."""
+        blob, size = self.storage.data, self.element_type.size
         if blob is None:
             raise Error(f"the file holds no values for this {self.dtype}{list(self.shape)} tensor, only its shape")
-        if (per_byte := self._type.per_byte) > 1:
+        if (per_byte := self.element_type.per_byte) > 1:
             begin, bits = first // per_byte, 8 // per_byte
-            packed = blob.read(begin, self._type.nbytes(first + count) - begin)
+            packed = blob.read(begin, self.element_type.nbytes(first + count) - begin)
             spread = bytes([byte >> shift & (1 << bits) - 1 for byte in packed for shift in range(0, 8, bits)])
             return spread[first % per_byte :][:count]
         data = blob.read(first * size, count * size)
-        return dtypes.swap_bytes(self._type, data) if self.storage.is_big_endian else data
+        return dtypes.swap_bytes(self.element_type, data) if self.storage.is_big_endian else data
 
 
 class SparseTensor(Tensor):
@@ -232,7 +258,7 @@ class SparseTensor(Tensor):
         if any([part.layout != "strided" for part in parts]):
             raise Error("a sparse tensor is damaged: its parts are sparse too")
         values = parts[-1]
-        super().__init__(Storage(values.storage.name, None, values._type, values.device), shape)
+        super().__init__(Storage(values.storage.name, None, values.element_type, values.device), shape)
         self.layout = layout
         self.parts = tuple(parts)
 
@@ -244,6 +270,28 @@ class SparseTensor(Tensor):
     def has_data(self) -> bool:
         return self.parts[-1].has_data
 
+    @property
+    def repeats_too_much(self) -> bool:
+        return self.numel > limits.REPEATED_VALUES
+
+    @property
+    def part_names(self) -> tuple[str, ...]:
+        if self.layout == "sparse_coo":
+            return "indices", "values"
+        by_rows = self.layout in ("sparse_csr", "sparse_bsr")
+        return ("crow_indices", "col_indices", "values") if by_rows else ("ccol_indices", "row_indices", "values")
+
+    def entries(self) -> dict[int, list[bytes]]:
+        """The stored elements, by row-major position."""
+        places, values, size = self._places(), self.parts[-1], self.element_type.size
+        data = values._gather(values.shape, values.strides, 0)
+        found: dict[int, list[bytes]] = {}
+        for index, place in enumerate(places):
+            if not 0 <= place < self.numel:
+                raise Error("a sparse tensor is damaged: an index lies outside its shape")
+            found.setdefault(place, []).append(data[index * size : (index + 1) * size])
+        return found
+
     def sample(self, count: int) -> list[Any]:
         """A tensor too large to read whole is sampled among its stored values alone."""
         return self.flat() if self.numel <= count else self.parts[-1].sample(count)
@@ -251,9 +299,9 @@ class SparseTensor(Tensor):
     def flat(self, count: int | None = None) -> list[Any]:
         wanted = self.numel if count is None else min(count, self.numel)
         if wanted > limits.REPEATED_VALUES:
-            raise self._too_many()
+            raise self.too_many()
         with reading("a sparse tensor"):
-            dense = dtypes.decode(self._type, bytes(self._type.size)) * wanted
+            dense = dtypes.decode(self.element_type, bytes(self.element_type.size)) * wanted
             for place, value in zip(self._places(), self.parts[-1].flat(), strict=True):
                 if place < wanted:
                     dense[place] = dense[place] + value if dense[place] else value
@@ -263,7 +311,7 @@ class SparseTensor(Tensor):
         """The row-major position of each stored value."""
         values = self.parts[-1]
         if values.numel > limits.REPEATED_VALUES:
-            raise self._too_many()
+            raise self.too_many()
         if values.numel == 0:
             return []
         if self.layout == "sparse_coo":
@@ -313,7 +361,7 @@ def _sizes(sizes: Sequence[int]) -> tuple[int, ...]:
     return tuple(sizes)
 
 
-def _span(shape: tuple[int, ...], strides: tuple[int, ...]) -> int:
+def span_of(shape: Sequence[int], strides: Sequence[int]) -> int:
     """The elements of the storage from a view's first to its last."""
     if 0 in shape:
         return 0
@@ -336,7 +384,7 @@ def _per_channel(factor: float | Tensor | list[float]) -> list[Any]:
     return factor if isinstance(factor, list) else [factor]
 
 
-def _pack(dtype: DType, values: list[Any]) -> bytes:
+def pack_values(dtype: DType, values: list[Any]) -> bytes:
     if dtype.halves == 2:
         values = [half for value in values for half in (value.real, value.imag)]
     return pack(f"<{len(values)}{dtype.code}", *values)
