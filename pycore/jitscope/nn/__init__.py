@@ -1,0 +1,1 @@
+"""What each `torch.nn` layer takes, holds and runs."""
