@@ -106,3 +106,8 @@ def test_code_past_a_limit_is_refused(make, phrase):
     with pytest.raises(jitscope.CompileError, match=phrase):
         unit = jitscope.compile(text)
         str((unit.functions.get("f39") or next(iter(unit.functions.values()))).inlined_graph)
+
+
+@pytest.mark.parametrize("settings", ["N = 1\nN += 1", "N = 1\nif debug:\n    N = 2", "N = M + 1\nM = N + 1"])
+def test_a_default_cannot_be_a_global_whose_value_takes_a_run(settings):
+    assert "not known without running the file" in str(error_of(f"{settings}\ndef f(n: int = N):\n    return n\n"))

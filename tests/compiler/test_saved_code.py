@@ -95,6 +95,27 @@ def test_a_method_of_an_unknown_cpp_class_is_marked():
     assert "unknown C++ class" in model.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (
+            ["for i in range(torch.len(rows)):", "  key, row, = rows[i]", "  x = torch.add(x, (row).values())"],
+            "aten::len prim::Loop aten::__getitem__ prim::TupleUnpack prim::CallMethod aten::add",
+        ),
+        (["x = torch.add(x, rows[torch.len(rows)])"], "aten::len aten::__getitem__ aten::add"),
+        (["key, x, = (torch.items(rows))[0]"], "aten::items aten::__getitem__ prim::TupleUnpack"),
+        (["key, x, = (torch.slice(rows, 1))[0]"], "aten::slice aten::__getitem__ prim::TupleUnpack"),
+        (["for i in range(torch.add(rows, 1)):", "  x = torch.neg(x)"], "aten::add prim::Loop aten::neg"),
+        (["rows.size = 3"], "prim::SetAttr"),
+    ],
+)
+def test_what_an_unknown_method_returns_need_not_be_a_tensor(lines, expected):
+    fields = "  index : __torch__.torch.classes.mine.Index\n"
+    model = load_code(HEAD + fields + method("index = self.index", "rows = (index).rows()", *lines, "return x"))
+    assert kinds(model.graph)[2:] == expected.split()
+    assert jitscope.summarize(model, ["float32[2]"]).to_dict()["function"] == "__torch__.Net.forward"
+
+
 def test_a_function_that_cannot_compile_fails_alone():
     model = load_code(HEAD + method("return torch.relu(x)") + method("return x $ x", name="broken"))
     broken = model.functions["__torch__.Net.broken"]

@@ -14,7 +14,7 @@ from jitscope.frontend.core.sugar import Arguments
 from jitscope.frontend.core.variables import assign, set_variable
 from jitscope.ir import types as t
 from jitscope.ir.graph import Value
-from jitscope.ir.types import ClassType
+from jitscope.ir.types import ClassType, Type
 
 # For each symbol: the operator for tensors and lists, which change in place, and the one for other values.
 _AUGMENTED: dict[type, tuple[str, str]] = {
@@ -54,7 +54,8 @@ def annotated_assignment(b: Builder, node: ast.AnnAssign) -> None:
         assign(b, target, b.value(node.value, type_))
 
 
-def _update(b: Builder, node: ast.AugAssign, current: Value, operand: Value) -> Value:
+def _update(b: Builder, node: ast.AugAssign, current: Value, operand: Value, like: Type | None = None) -> Value:
+    """The type `like`, by default that of `current`, decides whether the change is made in place."""
     span = b.span(node)
     if current.type.kind == "Class":
         stem = BINARY[type(node.op)][1]
@@ -62,7 +63,7 @@ def _update(b: Builder, node: ast.AugAssign, current: Value, operand: Value) -> 
             if has_method(current.type, method):
                 return call_method(b, current, method, Arguments([operand]), span)
         raise b.error(f"{current.type.annotation} has neither __i{stem}__ nor __{stem}__", node)
-    kind = _AUGMENTED[type(node.op)][current.type.kind not in ("Tensor", "List")]
+    kind = _AUGMENTED[type(node.op)][(like or current.type).kind not in ("Tensor", "List")]
     return call_operator(b, f"aten::{kind}", Arguments([current, operand]), span)
 
 
@@ -88,7 +89,9 @@ def augmented_assignment(b: Builder, node: ast.AugAssign) -> None:
         operator(b, "aten::index_put_", span, view, indices, updated)
     elif owner.type.kind in ("List", "Dict"):
         index, operand = single_index(b, target), b.value(node.value)
-        operator(b, "aten::_set_item", span, owner, index, _update(b, node, get_item(b, owner, index, span), operand))
+        # For a dict PyTorch goes by the type of its keys, so a tensor under a string is replaced, not changed.
+        updated = _update(b, node, get_item(b, owner, index, span), operand, owner.type.args[0])
+        operator(b, "aten::_set_item", span, owner, index, updated)
     else:
         raise b.error(f"an item of {owner.type.annotation} cannot be changed in place", target)
 

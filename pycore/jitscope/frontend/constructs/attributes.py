@@ -60,6 +60,8 @@ def get_attribute(b: Builder, owner: Sugared, name: str, span: Span) -> Sugared:
         found = _cast_method(owner, name)
     elif type_ is t.TENSOR and name == "tolist":
         found = _tolist_method(owner)
+    elif type_ is t.TENSOR and name == "__getitem__":
+        found = _index_method(owner)
     if found is not None:
         return found
     kind = "aten::to" if type_ is t.TENSOR and name == "type" else f"aten::{name}"
@@ -128,6 +130,16 @@ def _cast_method(tensor: Value, name: str) -> Sugar:
     return Builtin(name, handler)
 
 
+def _index_method(tensor: Value) -> Sugar:
+    def handler(b: Builder, arguments: Arguments, span: Span) -> Value:
+        indices = arguments.positional
+        if arguments.named or len(indices) != 1 or not is_subtype(indices[0].type, t.OPTIONAL_TENSOR):
+            raise CompileError("__getitem__ of a tensor takes one tensor: write other indices in brackets", span)
+        return operator(b, "aten::index", span, tensor, b.make_list(t.OPTIONAL_TENSOR, indices, span))
+
+    return Builtin("__getitem__", handler)
+
+
 def _tolist_method(tensor: Value) -> Sugar:
     def handler(b: Builder, node: ast.Call, hint: Type | None) -> Value:
         if hint is None:
@@ -156,6 +168,9 @@ def has_attribute(owner: Sugared, name: str, span: Span) -> bool:
 
 def set_attribute(b: Builder, owner: Value, name: str, value: Value, span: Span) -> None:
     class_ = owner.type
+    if class_ is t.UNKNOWN:
+        b.node("prim::SetAttr", [owner, value], span).attributes["name"] = name
+        return
     if not isinstance(class_, ClassType) or class_.kind != "Class":
         raise CompileError(f"an attribute of {class_.annotation} cannot be set", span)
     members = class_.members

@@ -15,7 +15,7 @@ from jitscope.frontend.core.sugar import Arguments, Sugared
 from jitscope.frontend.core.variables import assign, items_of, values_of
 from jitscope.ir import types as t
 from jitscope.ir.graph import Value
-from jitscope.ir.subtyping import alternatives, is_subtype, join
+from jitscope.ir.subtyping import alternatives, can_be_none, is_subtype, join
 from jitscope.ir.types import Type
 
 _DEFAULTS = {"List": t.TENSOR_LIST, "Dict": t.dict_of(t.STR, t.TENSOR)}
@@ -122,7 +122,12 @@ def comprehension(b: Builder, node: ast.ListComp | ast.GeneratorExp | ast.DictCo
 
     def entry(item: Value) -> list[Value]:
         assign(b, clause.target, item)
-        return [b.value(node.key), b.value(node.value)] if isinstance(node, ast.DictComp) else [b.value(node.elt)]
+        values = [b.value(node.key), b.value(node.value)] if isinstance(node, ast.DictComp) else [b.value(node.elt)]
+        written = node.value if isinstance(node, ast.DictComp) else node.elt
+        is_none = isinstance(written, ast.Constant) and written.value is None
+        if is_none and hint is not None and hint.kind == kind and can_be_none(hint.args[-1]):
+            values[-1] = b.constant(None, b.span(written), hint.args[-1])
+        return values
 
     kind = "Dict" if isinstance(node, ast.DictComp) else "List"
     return _collect(b, kind, lambda: b.sugared(clause.iter), entry, hint, node)
@@ -161,16 +166,17 @@ def dict_call(b: Builder, node: ast.Call, hint: Type | None) -> Value:
     def keywords() -> list[Value]:
         return [b.make_tuple([b.constant(word.arg, span), b.value(word.value)], span) for word in node.keywords]
 
-    if not node.args:
-        if not node.keywords:
-            type_ = _container_type(b, "Dict", [[], []], hint, node)
-            return _widen(b, b.emit("prim::DictConstruct", [], type_, span), hint, span)
-        pairs = keywords()
+    if not node.args and not node.keywords:
+        type_ = _container_type(b, "Dict", [[], []], hint, node)
+        return _widen(b, b.emit("prim::DictConstruct", [], type_, span), hint, span)
+    first = node.args[0] if node.args else ast.List(elts=[])
+    if node.keywords and isinstance(first, ast.List):
+        pairs = [*values_of(b, first.elts), *keywords()]
         listed = b.make_list(join([item.type for item in pairs]), pairs, span)
         return _collect(b, "Dict", lambda: listed, pair, hint, node)
     source = b.sugared(node.args[0], hint if isinstance(node.args[0], ast.Dict) else None)
     if isinstance(source, Value) and source.type.kind == "Dict":
-        result = source if isinstance(node.args[0], ast.Dict) else operator(b, "aten::dict", span, source)
+        result = operator(b, "aten::dict", span, source)
     else:
         result = _collect(b, "Dict", lambda: source, pair, hint, node)
     for item in keywords():

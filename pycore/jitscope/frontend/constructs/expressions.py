@@ -91,7 +91,11 @@ def binary(b: Builder, node: ast.BinOp, hint: Type | None) -> Value:
         return operator(b, "aten::percentFormat", span, left, right)
     if isinstance(node.op, ast.Add) and left.type.kind == right.type.kind == "Tuple":
         return b.make_tuple(b.items_of(left, span) + b.items_of(right, span), span)
-    return _apply(b, node.op, left, right, node)
+    result = _apply(b, node.op, left, right, node)
+    is_whole_power = isinstance(node.op, ast.Pow) and left.type is right.type is t.INT
+    if b.is_constant_expression and is_whole_power and (constant_value(right) or 0) > 0:
+        return operator(b, "aten::Int", span, result)  # It is an int in Python, and a float in TorchScript.
+    return result
 
 
 def comparison(b: Builder, node: ast.Compare, hint: Type | None) -> Value:

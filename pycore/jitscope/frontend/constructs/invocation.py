@@ -19,6 +19,10 @@ from jitscope.operators.conversion import EMPTY_LIST, Conversion, plan_conversio
 from jitscope.operators.matching import Actuals, Match, Mismatch, choose
 
 _OVERLOADS_SHOWN = 3
+_ON_ANY_CONTAINER = frozenset(
+    [f"aten::{name}" for name in "len keys values items get pop append extend _set_item __contains__ list dict".split()]
+)
+"""That a value goes to one of these does not tell whether it is a tensor, a string, a list or a dict."""
 
 
 def convert(b: Builder, value: Value, wanted: Type, span: Span) -> Value:
@@ -152,6 +156,10 @@ def operator(b: Builder, kind: str, span: Span, *values: Value) -> Value:
 
 def call_operator(b: Builder, kind: str, arguments: Arguments, span: Span, receiver: Value | None = None) -> Value:
     values, actuals = _actuals(b, arguments, receiver)
+    if t.UNKNOWN in actuals.types and len(table.overloads(kind)) > 1:
+        if not b.guesses_overloads or (kind in _ON_ANY_CONTAINER and actuals.types[0] is t.UNKNOWN):
+            return _of_unknown_overload(b, kind, values, span)
+        b.has_guessed = True
     key = (kind, actuals, b.upgrades)
     match = b.unit.matches.get(key)
     if match is None:
@@ -194,6 +202,14 @@ def unknown(b: Builder, kind: str, inputs: list[Value], what: str, span: Span) -
     node = b.node(kind, list(inputs), span)
     node.is_unknown = True
     return node.add_output(t.UNKNOWN)
+
+
+def _of_unknown_overload(b: Builder, kind: str, inputs: list[Value], span: Span) -> Value:
+    result = unknown(b, kind, inputs, f"{kind} of a value of unknown type", span)
+    types = {schema.result_type for schema in table.overloads(kind)}
+    if len(types) == 1 and not (type_ := types.pop()).is_generic and type_.kind != "Tuple":
+        result.type = type_
+    return result
 
 
 def is_operator(kind: str) -> bool:

@@ -74,6 +74,11 @@ class Builder:
         self.defining: ClassType | None = None
         """The class whose attributes this `__init__` declares."""
         self.upgrades = False
+        self.is_constant_expression = False
+        """It compiles a default or a class constant, which in PyTorch is Python's to evaluate."""
+        self.guesses_overloads = True
+        """Whether an operand of unknown type takes that of the first overload that fits."""
+        self.has_guessed = False
         self.exit_count = 0
         self.in_loop_condition = False
         self.empty_lists: set[Value] = set()

@@ -42,6 +42,7 @@ def evaluate_constant(b: Builder, node: ast.expr, hint: Type | None = None) -> o
     if isinstance(node, ast.Constant) and (node.value is None or isinstance(node.value, str | float)):
         return node.value
     scratch = new_builder(b.unit, b.source)
+    scratch.is_constant_expression = True
     result = scratch.value(node, hint if hint is not None and hint.kind in ("List", "Dict") else None)
     scratch.graph.outputs.append(result)
     graph = scratch.finish()
@@ -151,9 +152,19 @@ class ScriptFunction(Function):
         return self._graph
 
     def _build(self) -> Graph:
+        b = new_builder(self.unit, self.source)
+        try:
+            return self._build_with(b)
+        except CompileError:
+            if not b.has_guessed:
+                raise
+        b = new_builder(self.unit, self.source)
+        b.guesses_overloads = False
+        return self._build_with(b)
+
+    def _build_with(self, b: Builder) -> Graph:
         node = self.definition()
         arguments, declared = self.declared(node)
-        b = new_builder(self.unit, self.source)
         for argument in arguments:
             b.scope.variables[argument.name] = b.graph.add_input(argument.type, argument.name)
         self.prepare(b)

@@ -15,6 +15,7 @@ from jitscope.ir import types as t
 from jitscope.ir.graph import Value
 from jitscope.ir.subtyping import is_subtype
 from jitscope.ir.types import Type
+from jitscope.operators import table
 
 # PyTorch reads a variable through a load, which hides these nodes from compile-time tests.
 _HIDDEN_BY_VARIABLES = frozenset("prim::Constant prim::TupleConstruct prim::unchecked_cast aten::is_scripting".split())
@@ -103,7 +104,7 @@ def items_of(b: Builder, value: Value, count: int | None, span: Span) -> list[Va
     type_ = value.type
     if type_ is t.UNKNOWN and count is not None:
         node = value.node
-        if node is not None and node.outputs == [value] and not value.name and node.kind[:6] != "prim::":
+        if node is not None and node.outputs == [value] and not value.name and _may_have_several_results(node.kind):
             return [value, *[node.add_output(t.UNKNOWN) for _ in range(count - 1)]]
         node = b.node("prim::TupleUnpack", [value], span)
         return [node.add_output(t.UNKNOWN) for _ in range(count)]
@@ -115,6 +116,11 @@ def items_of(b: Builder, value: Value, count: int | None, span: Span) -> list[Va
         raise CompileError("a list cannot be unpacked with a star, as its length is not known", span)
     node = b.node("prim::ListUnpack", [value], span)
     return [node.add_output(type_.args[0]) for _ in range(count)]
+
+
+def _may_have_several_results(kind: str) -> bool:
+    schemas = table.overloads(kind)
+    return any([len(schema.returns) > 1 for schema in schemas]) if schemas else not kind.startswith("prim::")
 
 
 def values_of(b: Builder, nodes: list[ast.expr]) -> list[Value]:

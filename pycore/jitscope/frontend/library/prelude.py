@@ -97,22 +97,6 @@ _UPGRADERS: dict[str, tuple[int, dict[str, str]]] = {
     "aten::logspace": (8, _old_spacing("logspace", ", base: float=10.")),
 }
 
-LIBRARY_MODULES = ("__torch__.torch.autograd.grad_mode", "__torch__.torch.jit._trace")
-LIBRARY = """\
-class no_grad:
-  prev : bool
-  def __init__(self) -> None:
-    self.prev = False
-  def __enter__(self) -> None:
-    self.prev = torch.is_grad_enabled()
-    torch.set_grad_enabled(False)
-  def __exit__(self, exc_type: Any, exc_value: Any, traceback: Any) -> None:
-    torch.set_grad_enabled(self.prev)
-def is_tracing() -> bool:
-  return False
-"""
-"""These are called, not inlined, as they are in PyTorch."""
-
 _functions: dict[Schema, Function] = {}
 function_for = _functions.get
 

@@ -11,9 +11,10 @@ from jitscope.frontend.constructs.callables import FunctionName, TypeName
 from jitscope.frontend.constructs.forms import BUILTINS, SCRIPT_FORMS
 from jitscope.frontend.core.builder import Builder
 from jitscope.frontend.core.functions import new_builder
-from jitscope.frontend.core.sugar import Sugar, Unusable
+from jitscope.frontend.core.sugar import Sugar
 from jitscope.frontend.core.unit import Unit
 from jitscope.frontend.python.classes import define_class, named_tuple_from_call
+from jitscope.frontend.python.constants import GlobalVariable, rebound_globals
 from jitscope.frontend.python.functions import LeftToPython, PythonFunction
 from jitscope.frontend.python.names import Imported, builtin_exception, resolve_path
 from jitscope.ir.types import ClassType
@@ -32,7 +33,9 @@ class PythonUnit(Unit):
         self._globals: dict[str, Sugar] = {}
         self._starred: list[str] = []
         with deep_recursion():
-            self._read(parse_module(source).body)
+            module = parse_module(source)
+            self._rebound = rebound_globals(module)
+            self._read(module.body)
 
     def lookup(self, name: str) -> Sugar | None:
         found = self._globals.get(name)
@@ -119,6 +122,6 @@ class PythonUnit(Unit):
                 found = TypeName(parse_type(self.builder, node))
         except CompileError:
             found = None
-        return found or Unusable(
-            f"'{name}' is a global variable, which TorchScript cannot read: pass it as an argument"
-        )
+        if found is None or isinstance(found, GlobalVariable):
+            return GlobalVariable(name, None if name in self._rebound else node)
+        return found

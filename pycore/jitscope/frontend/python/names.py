@@ -9,11 +9,13 @@ from jitscope import dtypes
 from jitscope.diagnostics import CompileError, Span, did_you_mean
 from jitscope.frontend.constructs.callables import Operator, Raised
 from jitscope.frontend.constructs.forms import BUILTINS, SCRIPT_FORMS
-from jitscope.frontend.constructs.invocation import is_operator
+from jitscope.frontend.constructs.invocation import call_operator, is_operator
 from jitscope.frontend.core.builder import Builder
 from jitscope.frontend.core.sugar import Arguments, Literal, Sugar, Sugared
+from jitscope.frontend.library.classes import PUBLIC_NAMES
 from jitscope.frontend.library.functional import FUNCTIONAL
 from jitscope.frontend.saved.definitions import Namespaces, library_member
+from jitscope.ir import types as t
 from jitscope.ir.graph import Value
 from jitscope.operators import table
 
@@ -51,6 +53,8 @@ _OPERATOR_PREFIXES = {
     **dict.fromkeys(["torch.functional", "torch.nn.modules.utils", "torch.autograd", "torch.nn.init"], ""),
     **{f"torch.{name}": f"{name}_" for name in ("linalg", "fft", "special")},
 }
+_MODULES = ("torch.cuda", "torch.cpu", "torch.random")
+"""These share their names with operators."""
 _OPERATORS = {
     "math.remainder": "aten::mathremainder",
     "cmath.phase": "aten::angle",
@@ -65,6 +69,14 @@ _OPERATORS = {
     "torch.jit._unwrap_optional": "aten::_unwrap_optional",
     "torch.jit._awaitable_wait": "prim::awaitable_wait",
     "torch.jit._awaitable_nowait": "prim::awaitable_nowait",
+    "torch.backends.cudnn.is_acceptable": "aten::cudnn_is_acceptable",
+    "torch._C._get_cpu_capability": "aten::_get_cpu_capability",
+    **{f"torch.random.{name}": f"aten::{name}" for name in ("seed", "manual_seed")},
+    **{f"torch.cuda.{name}": f"cuda::_{name}" for name in ("current_device", "set_device")},
+    **{
+        f"torch.cuda.{name}": f"cuda::{name}"
+        for name in "synchronize device_count device_index current_stream default_stream set_stream".split()
+    },
     **{f"torch.overrides.has_torch_function{kind}": "aten::has_torch_function" for kind in ("", "_unary", "_variadic")},
 }
 _FORMS: dict[str, Sugar] = {
@@ -76,17 +88,19 @@ _FORMS: dict[str, Sugar] = {
     "torch.jit.isinstance": BUILTINS["isinstance"],
     "collections.OrderedDict": BUILTINS["dict"],
 }
-_LIBRARY = {
-    "torch.no_grad": "__torch__.torch.autograd.grad_mode.no_grad",
-    "torch.jit.is_tracing": "__torch__.torch.jit._trace.is_tracing",
+_TENSOR_TYPES = {
+    f"torch.{dtypes.BY_NAME[name].storage}Tensor": dtypes.BY_NAME[name]
+    for name in "uint8 int8 int16 int32 int64 float16 float32 float64 bool".split()
 }
 
 
 def resolve_path(path: str) -> Sugar:
     if path in _CONSTANTS:
         return Literal(_CONSTANTS[path])
+    if path in _TENSOR_TYPES:
+        return _TensorType(path)
     module, _, name = path.rpartition(".")
-    found = library_member(_LIBRARY[path]) if path in _LIBRARY else _FORMS.get(path)
+    found = library_member(f"__torch__.{PUBLIC_NAMES[path]}") if path in PUBLIC_NAMES else _FORMS.get(path)
     if module == "builtins":
         found = BUILTINS.get(name) or builtin_exception(name)
     if found is not None:
@@ -94,7 +108,7 @@ def resolve_path(path: str) -> Sugar:
     if module == "torch.nn.functional" and name in FUNCTIONAL:
         return Operator(f"functional::{name}", path=path)
     kind = _OPERATORS.get(path)
-    if kind is None and module in _OPERATOR_PREFIXES and path not in _OPERATOR_PREFIXES and path != "torch.cuda":
+    if kind is None and module in _OPERATOR_PREFIXES and path not in _OPERATOR_PREFIXES and path not in _MODULES:
         kind = f"aten::{_OPERATOR_PREFIXES[module]}{name}"
     return Operator(kind, path=path) if kind is not None and is_operator(kind) else Imported(path)
 
@@ -134,3 +148,15 @@ class Imported(Sugar):
         known = [other.removeprefix(prefix) for other in table.names_in("aten") if other.startswith(prefix)]
         known += [*FUNCTIONAL] if module == "torch.nn.functional" else []
         return CompileError(f"TorchScript has no {self._path}{did_you_mean(name, known)}", span)
+
+
+class _TensorType(Imported):
+    """`torch.LongTensor`: ints give the sizes of an empty tensor, and anything else gives its values."""
+
+    def call(self, b: Builder, arguments: Arguments, span: Span) -> Sugared:
+        values, dtype = arguments.positional, {"dtype": b.constant(_TENSOR_TYPES[self._path].number, span)}
+        if not values:
+            return call_operator(b, "aten::tensor", Arguments([b.make_list(t.INT, [], span)], dtype), span)
+        if all([value.type is t.INT for value in values]):
+            return call_operator(b, "aten::empty", Arguments([b.make_list(t.INT, values, span)], dtype), span)
+        return call_operator(b, "aten::tensor", Arguments(values, dtype), span)

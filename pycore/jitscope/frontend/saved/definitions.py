@@ -17,7 +17,7 @@ from jitscope.frontend.core.builder import Builder
 from jitscope.frontend.core.functions import ScriptFunction, evaluate_constant, new_builder
 from jitscope.frontend.core.sugar import Literal, Sugar, Sugared, Unusable
 from jitscope.frontend.core.unit import Unit
-from jitscope.frontend.library.prelude import LIBRARY, LIBRARY_MODULES
+from jitscope.frontend.library.classes import LIBRARY
 from jitscope.frontend.saved.twins import Twins
 from jitscope.ir import types as t
 from jitscope.ir.function import Function
@@ -257,8 +257,7 @@ class SavedUnit(Unit):
 
 @cache
 def _prelude_unit() -> SavedUnit:
-    source = Source("<built-in>", LIBRARY)
-    return SavedUnit(lambda qualifier: source if qualifier in LIBRARY_MODULES else None)
+    return SavedUnit({f"__torch__.{module}": Source("<built-in>", text) for module, text in LIBRARY.items()}.get)
 
 
 def library_member(name: str) -> Sugar | None:
