@@ -17,6 +17,10 @@ export type LazyFile = File | RemoteFile;
 const SMALL_FILE = 2 << 20;
 const BLOCK = 1 << 17;
 const KEPT_BLOCKS = 128;
+const KEPT_READERS = 4;
+
+/** The readers that hold blocks, the last used last. A model may have hundreds of shards. */
+const activeReaders = new Set<BlockReader>();
 
 export async function openAddress(
   url: string,
@@ -91,6 +95,13 @@ export class BlockReader {
   }
 
   private load(first: number, limit: number): Uint8Array {
+    activeReaders.delete(this);
+    activeReaders.add(this);
+    for (const oldest of activeReaders) {
+      if (activeReaders.size <= KEPT_READERS) break;
+      oldest.blocks.clear();
+      activeReaders.delete(oldest);
+    }
     let last = first;
     while (last + 1 < Math.min(limit, first + KEPT_BLOCKS / 2) && !this.blocks.has(last + 1)) last++;
     const bytes = new Uint8Array(this.fetchBytes(first * BLOCK, Math.min(this.size, (last + 1) * BLOCK)));

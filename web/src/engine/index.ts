@@ -9,20 +9,19 @@ import {
   type Engine,
   EngineError,
   type EngineStatus,
+  type FileSet,
   type FileSource,
   type MountedFile,
   type Progress,
   type SendOptions,
+  type SetMember,
 } from "./types.ts";
 
 export * from "./types.ts";
 
 type Report = (progress: Progress) => void;
 
-interface Mount {
-  file: LazyFile;
-  path: string;
-}
+type Mount = { file: LazyFile; path: string }[];
 
 /** What a worker has been told, so that a new one can be told again. */
 interface Life {
@@ -37,6 +36,9 @@ function resolveAddress(url: string): string {
   if (address && ["http:", "https:", "blob:", "data:"].includes(address.protocol)) return address.href;
   throw new EngineError("download", `${url} is not an http or https address. Choose the file, or drop it here.`);
 }
+
+/** The name stays, since messages quote it, but it may not lead out of its folder or be too long for one. */
+const confined = (name: string) => name.replace(/[/\0]|^\.*$/g, "_").slice(-200);
 
 class WorkerEngine implements Engine {
   private status: EngineStatus = { state: "starting", message: "Starting Python" };
@@ -54,14 +56,17 @@ class WorkerEngine implements Engine {
     return () => this.listeners.delete(listener);
   }
 
-  async mount(source: FileSource, report: Report = () => {}): Promise<MountedFile> {
+  async mount(source: FileSource | FileSet, report: Report = () => {}): Promise<MountedFile> {
     const number = ++this.mounts;
-    const file = source instanceof File ? source : await this.openAddress(source.url, report);
+    const set = "files" in source ? source : undefined;
+    const members: SetMember[] = "files" in source ? source.files : [{ path: "", source }];
+    const files = await Promise.all(members.map((member) => this.openMember(member, report)));
     if (number !== this.mounts) throw new EngineError("cancelled", "Another file was opened.");
-    // The name stays, since messages quote it, but it may not lead out of its folder or be too long for one.
-    const path = `/models/${number}/${file.name.replace(/[/\0]|^\.*$/g, "_").slice(-200)}`;
-    this.mounted = { file, path };
-    return { path, name: file.name, size: file.size };
+    const name = set?.name ?? files[0]?.name ?? "";
+    const path = `/models/${number}/${confined(name)}`;
+    const paths = members.map((member) => [path, ...(set ? member.path.split("/").map(confined) : [])].join("/"));
+    this.mounted = paths.flatMap((each, index) => (files[index] ? [{ file: files[index], path: each }] : []));
+    return { path, paths, name, size: files.reduce((sum, file) => sum + (file?.size ?? 0), 0) };
   }
 
   async download(url: string, report: Report = () => {}): Promise<File> {
@@ -99,6 +104,15 @@ class WorkerEngine implements Engine {
     else this.life.process.call((python) => python.stopDownloads()).catch(() => undefined);
   }
 
+  private async openMember({ source, isOptional }: SetMember, report: Report): Promise<LazyFile | undefined> {
+    try {
+      return source instanceof File ? source : await this.openAddress(source.url, report);
+    } catch (error) {
+      if (isOptional && (error as EngineError).kind === "download") return undefined;
+      throw error;
+    }
+  }
+
   private openAddress(url: string, report: Report): Promise<LazyFile> {
     if (isOneFile) return this.download(url, report);
     const address = resolveAddress(url);
@@ -134,7 +148,7 @@ class WorkerEngine implements Engine {
 
   private async deliver(life: Life, message: string, mount: Mount | undefined): Promise<string> {
     if (mount && life.attached !== mount) {
-      await life.process.call((python) => python.attach(mount.file, mount.path));
+      await life.process.call((python) => python.attach(mount));
       life.attached = mount;
     }
     return life.process.call((python) => python.send(message));

@@ -12,7 +12,7 @@ type Report = (progress: Progress) => void;
 
 let pyodide: PyodideAPI;
 let handle: (request: string) => string;
-let attachedPath: string | undefined;
+let attachedPaths = new Set<string>();
 let readFailure: unknown;
 let downloads = new AbortController();
 
@@ -52,12 +52,15 @@ const python = {
     downloads = new AbortController();
   },
 
-  attach(file: LazyFile, path: string): void {
-    if (attachedPath) pyodide.FS.unlink(attachedPath);
-    attach(pyodide, file, path, (error) => {
-      readFailure = error;
-    });
-    attachedPath = path;
+  attach(files: { file: LazyFile; path: string }[]): void {
+    for (const path of attachedPaths) pyodide.FS.unlink(path);
+    attachedPaths = new Set();
+    for (const { file, path } of files) {
+      attach(pyodide, file, path, (error) => {
+        readFailure = error;
+      });
+      attachedPaths.add(path);
+    }
   },
 
   send(message: string): string {

@@ -3,9 +3,25 @@
 /** A model file. Either kind is read lazily: a `File` by slices, an address by range requests where the host has them. */
 export type FileSource = File | { url: string };
 
-export interface MountedFile {
-  /** Where Python finds the file. It stays valid across restarts, until the next file is mounted. */
+export interface SetMember {
+  /** Within the set, with `/` between folders. */
   path: string;
+  source: FileSource;
+  /** It is left out if its address does not answer. */
+  isOptional?: boolean;
+}
+
+/** Files that are mounted together, as one folder. */
+export interface FileSet {
+  name: string;
+  files: SetMember[];
+}
+
+export interface MountedFile {
+  /** Where Python finds the file, or a set's folder. It stays valid across restarts, until the next one is mounted. */
+  path: string;
+  /** Where Python finds each file. */
+  paths: string[];
   name: string;
   size: number;
 }
@@ -33,7 +49,7 @@ export interface Engine {
   /** Calls the listener now and on every change. Returns a function that ends the subscription. */
   subscribe(listener: (status: EngineStatus) => void): () => void;
   /** Makes a file readable by Python, in place of the one before. It may be called while Python starts. */
-  mount(source: FileSource, onProgress?: (progress: Progress) => void): Promise<MountedFile>;
+  mount(source: FileSource | FileSet, onProgress?: (progress: Progress) => void): Promise<MountedFile>;
   /** Fetches a whole file. The page's own policy lets it reach no other host, so the worker does it. */
   download(url: string, onProgress?: (progress: Progress) => void): Promise<File>;
   /** Hands a request as JSON to `jitscope.view.session.session.Session.handle`, in order, and parses the answer. */
