@@ -6,14 +6,15 @@ import { useLasting } from "../panels/hooks.ts";
 import { IconButton, Logo } from "../panels/icons.tsx";
 import { PageControls } from "../panels/toolbar.tsx";
 import { Frame, Workspace } from "../panels/workspace.tsx";
+import { droppedFiles } from "./openers.ts";
 import type { Activity, Page } from "./page.ts";
 import { About, Choice, StartScreen } from "./start.tsx";
 import type { ThemeSetting } from "./theme.ts";
 
 const chooseFile = () => document.querySelector<HTMLInputElement>("input[type=file]")?.click();
 
-/** Takes a file that is dropped anywhere on the page. Returns whether one is being dragged over it. */
-function useDrop(onFile: (file: File) => void): boolean {
+/** Takes the files that are dropped anywhere on the page. Returns whether any are being dragged over it. */
+function useDrop(onFiles: (files: Promise<File[]>) => void): boolean {
   const [depth, setDepth] = useState(0);
   useLayoutEffect(() => {
     const listeners = new AbortController();
@@ -31,8 +32,7 @@ function useDrop(onFile: (file: File) => void): boolean {
     on("dragover");
     on("drop", (event) => {
       setDepth(0);
-      const file = event.dataTransfer?.files[0];
-      if (file) onFile(file);
+      if (event.dataTransfer) onFiles(droppedFiles(event.dataTransfer));
     });
     return () => listeners.abort();
   }, []);
@@ -65,7 +65,7 @@ function Opening({ page, activity }: { page: Page; activity: Extract<Activity, {
 export function App({ page, setting }: { page: Page; setting: ThemeSetting }) {
   const { store } = page;
   const activity = page.activity.value;
-  const isDragging = useDrop((file) => page.openFile(file));
+  const isDragging = useDrop((files) => store.attempt(files.then((all) => page.openFiles(all))));
   const dismiss = () => {
     page.hostNotice.value = null;
   };
@@ -79,9 +79,12 @@ export function App({ page, setting }: { page: Page; setting: ThemeSetting }) {
     <>
       {home}
       <IconButton icon="open" label="Open a file" shortcut="O" onClick={chooseFile} />
+      {page.opening.value?.member !== undefined && (
+        <IconButton icon="left" label="Back to the list of models" onClick={() => page.chooseMember(undefined)} />
+      )}
     </>
   );
-  const share = page.query.value !== null && (
+  const share = page.opening.value?.query != null && (
     <IconButton icon="link" label="Copy a link to this view" onClick={() => store.attempt(page.copyLink())} />
   );
   return (
@@ -95,6 +98,11 @@ export function App({ page, setting }: { page: Page; setting: ThemeSetting }) {
         <aside class="banner" aria-label="Notice">
           <p>{page.hostNotice.value}</p>
           <IconButton icon="close" label="Dismiss" onClick={dismiss} />
+        </aside>
+      )}
+      {activity.phase === "start" && activity.awaited && (
+        <aside class="banner" aria-label="Notice">
+          <p>A browser does not keep files from your device. Open {activity.awaited} again to return to your place.</p>
         </aside>
       )}
       {store.overview.value ? (

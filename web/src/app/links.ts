@@ -1,16 +1,16 @@
 /** Share links. The state is deflated JSON in the fragment, which a browser sends to no server. */
 
 import { BackendError } from "../protocol/backend.ts";
+import { CLOSEST } from "../render/camera.ts";
 import { fromBase64, toBase64 } from "./bytes.ts";
+import type { ViewState } from "./view-state.ts";
 
-export interface LinkState {
+export interface LinkState extends ViewState {
   /** The playground's text. */
   code?: string;
   member?: string;
-  function?: string;
-  exact?: boolean;
-  inputs?: string[];
-  view?: { open: string[]; focus: string; selected: string | null };
+  /** How the files are opened, such as the expression that builds a model. */
+  options?: Record<string, string>;
 }
 
 const VERSION = 1;
@@ -48,19 +48,37 @@ async function inflate(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
   ).text();
 }
 
-/** Anybody can write a link, so only fields of the right type are kept. */
+/** Anybody can write a link, so only fields of the right type are kept. Every field is optional, in every version. */
 function checked(data: Record<string, unknown>): LinkState {
-  const text = (value: unknown) => (typeof value === "string" ? value : undefined);
-  const texts = (value: unknown) => (Array.isArray(value) ? value.map(String) : undefined);
-  const view = data.view as Record<string, unknown> | undefined;
+  const view = record(data.view);
   return {
     code: text(data.code),
     member: text(data.member),
+    options: table(data.options),
     function: text(data.function),
     exact: data.exact === true,
     inputs: texts(data.inputs),
-    view: view
-      ? { open: texts(view.open) ?? [], focus: text(view.focus) ?? "", selected: text(view.selected) ?? null }
-      : undefined,
+    others: records(data.others).map((each) => ({ function: String(each.function), inputs: texts(each.inputs) ?? [] })),
+    view: view && {
+      open: texts(view.open) ?? [],
+      focus: text(view.focus) ?? "",
+      selected: text(view.selected) ?? null,
+      camera: records(view.camera)
+        .map(({ box, x, y, k }) => ({ box: String(box), x: Number(x), y: Number(y), k: Number(k) }))
+        .filter(({ x, y, k }) => Number.isFinite(x + y) && k > 0 && k <= CLOSEST),
+    },
+    module: text(data.module),
+    item: text(data.item),
+    colouring: text(data.colouring),
+    direction: data.direction === "right" ? "right" : undefined,
+    extras: table(data.extras),
   };
 }
+
+const text = (value: unknown) => (typeof value === "string" ? value : undefined);
+const texts = (value: unknown) => (Array.isArray(value) ? value.map(String) : undefined);
+const record = (value: unknown) =>
+  value && typeof value === "object" ? (value as Record<string, unknown>) : undefined;
+const records = (value: unknown) => (Array.isArray(value) ? value.map((each) => record(each) ?? {}) : []);
+const table = (value: unknown) =>
+  Object.fromEntries(Object.entries(record(value) ?? {}).map(([key, each]) => [key, String(each)]));

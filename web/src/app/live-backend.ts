@@ -18,6 +18,7 @@ export class LiveBackend implements Backend {
   readonly hasSource = true;
   overview: Overview | null = null;
   private readonly engine: Engine;
+  private source?: FileSource;
   private file: MountedFile | null = null;
 
   constructor(engine: Engine) {
@@ -34,9 +35,18 @@ export class LiveBackend implements Backend {
     this.engine.cancel();
   }
 
+  /** Makes a file readable by Python. Asking for the same one again, as for another of its models, fetches nothing. */
+  async mount(source: FileSource, onProgress?: (progress: Progress) => void): Promise<MountedFile> {
+    if (this.file && source === this.source) return this.file;
+    [this.file, this.source] = [null, source];
+    const file = await this.engine.mount(source, onProgress);
+    if (source === this.source) this.file = file;
+    return file;
+  }
+
   /** Opens a file. If it holds several models, the answer names them and `openMember` takes the choice. */
   async open(source: FileSource, onProgress?: (progress: Progress) => void, member?: string): Promise<Opened> {
-    this.file = await this.engine.mount(source, onProgress);
+    await this.mount(source, onProgress);
     onProgress?.({ message: "Reading the file" });
     return this.openMember(member);
   }

@@ -2,27 +2,39 @@
 
 import { batch, computed, effect, signal } from "@preact/signals";
 import type { Engine, EngineStatus, FileSource, Progress } from "../engine/types.ts";
-import { type Backend, BackendError, failureOf } from "../protocol/backend.ts";
-import type { Failure, Opened } from "../protocol/session.ts";
+import { BackendError, failureOf } from "../protocol/backend.ts";
+import type { Failure } from "../protocol/session.ts";
 import { EXAMPLES, type Example, PLAYGROUND_PROGRAM } from "./examples.ts";
-import { decodeLink, encodeLink, type LinkState } from "./links.ts";
+import { type Entry, ViewHistory } from "./history.ts";
+import { decodeLink, type LinkState } from "./links.ts";
 import { LiveBackend } from "./live-backend.ts";
+import { nameOf, openSources } from "./openers.ts";
 import { PlaygroundSession } from "./playground.ts";
-import { parseSnapshot, SnapshotBackend } from "./snapshot-backend.ts";
 import { isCancelled, type ViewerStore } from "./store.ts";
+import type { ViewState } from "./view-state.ts";
 
 export type Activity =
-  | { phase: "start" }
+  /** `awaited` names a file from the device that was open before a reload. */
+  | { phase: "start"; awaited?: string }
   | { phase: "busy"; name: string; progress: Progress }
   | { phase: "choice"; name: string; members: string[] }
   | { phase: "drawn" }
   | { phase: "error"; name?: string; failure: Failure };
 
+/** One time that something was opened. */
+export interface Opening extends Pick<LinkState, "member" | "options"> {
+  id: string;
+  name: string;
+  /** The query that opens it. Files from the device have none. */
+  query: string | null;
+  sources: FileSource[];
+  example?: string;
+}
+
 /** Throws if the user has since asked for something else. */
 type Checkpoint = () => void;
 
-const ADDRESS_DELAY = 300;
-const SNIFFED_BYTES = 64;
+const MOST_NAMED = 2;
 
 class Superseded extends Error {}
 
@@ -34,29 +46,14 @@ function painted(): Promise<void> {
   });
 }
 
-function nameOf(source: FileSource): string {
-  if (source instanceof File) return source.name;
-  const name = source.url.split(/[?#]/)[0]?.split("/").at(-1) || source.url;
-  try {
-    return decodeURIComponent(name);
-  } catch {
-    return name;
-  }
-}
-
-/** Of the files that jitscope opens, only a precompiled graph starts as a JSON object does. */
-async function isJson(file: File): Promise<boolean> {
-  return /^\s*\{\s*"/.test(await file.slice(0, SNIFFED_BYTES).text());
-}
-
 export class Page {
   readonly activity = signal<Activity>({ phase: "start" });
   readonly engineStatus = signal<EngineStatus>({ state: "starting", message: "Starting Python" });
   /** A fault of the site's host that the engine worked around. */
   readonly hostNotice = signal<string | null>(null);
   readonly playground = signal<PlaygroundSession | null>(null);
-  /** The query that opens what is on screen. A file from the device has none. */
-  readonly query = signal<string | null>(null);
+  /** What is open, or being opened. */
+  readonly opening = signal<Opening | null>(null);
   /** Counts what has been opened, so that panels start afresh for each. */
   readonly opened = signal(0);
 
@@ -72,7 +69,13 @@ export class Page {
   private readonly engine: Engine;
   private readonly live: LiveBackend;
   private turn = 0;
-  private member: string | undefined;
+  private readonly history = new ViewHistory();
+  /** What each entry of the browser's history opened. Files from the device last only as long as the page. */
+  private readonly openings = new Map<string, Opening>();
+  /** The place in a file from the device that a reload took away. */
+  private awaited?: Entry;
+  /** While Back or Forward is being followed, the view on screen is not yet the entry's. */
+  private readonly restoring = signal(0);
 
   constructor(engine: Engine, store: ViewerStore) {
     this.store = store;
@@ -83,67 +86,79 @@ export class Page {
       if (status.state === "ready" && status.notice) this.hostNotice.value = status.notice;
     });
     effect(() => {
-      if (this.activity.value.phase !== "drawn" || this.query.value === null) return;
-      const state = this.linkState();
-      const turn = this.turn;
-      const timer = setTimeout(async () => {
-        const link = await this.linkTo(state);
-        if (turn === this.turn) setAddress(link);
-      }, ADDRESS_DELAY);
-      return () => clearTimeout(timer);
+      const [opening, text] = [this.opening.value, this.playground.value?.text.value];
+      if (opening && text !== undefined) this.history.keepText(opening.id, text);
+    });
+    effect(() => {
+      const opening = this.opening.value;
+      if (!opening || this.activity.value.phase !== "drawn" || this.restoring.value > 0) return;
+      this.history.record(this.entryOf(opening, store.state.value), store.steps.value);
     });
   }
 
-  /** Opens what the page's address names. */
+  /** Shows what the current entry of the browser's history holds, or else what the page's address names. */
   async followAddress(): Promise<void> {
+    const entry = this.history.arrive();
+    const known = entry && this.openings.get(entry.opening);
+    if (known && known === this.opening.peek() && this.activity.peek().phase === "drawn")
+      return this.revisit(entry.link);
+    if (known) return this.start(known, () => this.history.linkOf(entry));
+    if (entry?.query === null) {
+      this.awaited = entry;
+      return this.showStart(entry.name);
+    }
     const parameters = new URLSearchParams(location.search);
-    const url = parameters.get("url");
-    const id = parameters.get("example");
+    const [urls, id] = [parameters.getAll("url").filter(Boolean), parameters.get("example")];
     const fragment = location.hash;
-    if (!url && !id && !/^#v\d/.test(fragment)) return this.showStart();
-    await this.run(url ? nameOf({ url }) : (id ?? "the link"), location.search, async (check) => {
-      const link = await decodeLink(fragment);
-      check();
-      if (link.code !== undefined) return this.startPlayground(link, check);
-      if (url) return this.open({ url }, link, check);
-      const example = EXAMPLES.find((each) => each.id === id);
-      if (example) return this.startExample(example, link, check);
-      if (!id) throw new BackendError("This link names no model. Its ?url= part is missing.");
-      throw new BackendError(`There is no such example. There are: ${EXAMPLES.map((each) => each.id).join(", ")}.`);
-    });
+    if (!entry && !urls.length && !id && !/^#v\d/.test(fragment)) return this.showStart();
+    const sources = urls.map((url) => ({ url }));
+    const name = sources.map(nameOf).join(", ") || id || "the link";
+    const opening = { id: entry?.opening ?? newId(), name, query: location.search, sources, example: id ?? undefined };
+    await this.start(opening, () => (entry ? this.history.linkOf(entry) : decodeLink(fragment)));
   }
 
   openFile(file: File): Promise<void> {
-    leaveAddress();
-    return this.run(file.name, null, (check) => this.open(file, {}, check));
+    return this.openFiles([file]);
+  }
+
+  /** Opens files, or addresses, that belong together. `openers.ts` decides what they are. */
+  async openFiles(sources: FileSource[], options?: Record<string, string>): Promise<void> {
+    if (sources.length === 0) return;
+    const name = sources.length > MOST_NAMED ? `${sources.length} files` : sources.map(nameOf).join(", ");
+    const urls = sources.flatMap((source) => (source instanceof File ? [] : [["url", source.url]]));
+    const query = urls.length === sources.length ? `?${new URLSearchParams(urls)}` : null;
+    const place = this.awaited?.name === name && !options ? this.awaited.link : { options };
+    await this.go({ name, query, sources }, place);
   }
 
   openUrl(url: string): Promise<void> {
-    leaveAddress();
-    return this.run(nameOf({ url }), `?${new URLSearchParams({ url })}`, (check) => this.open({ url }, {}, check));
+    return this.openFiles([{ url }]);
   }
 
   openExample(example: Example): Promise<void> {
-    leaveAddress();
-    return this.run(example.title, `?example=${example.id}`, (check) => this.startExample(example, {}, check));
+    return this.go({ name: example.title, query: `?example=${example.id}`, sources: [], example: example.id }, {});
   }
 
-  chooseMember(member: string): Promise<void> {
-    return this.run(member, this.query.peek(), async (check) => {
-      this.member = member;
-      await this.present(await this.live.openMember(member), member, {}, check);
-    });
+  /** Opens the same files again in another way. */
+  async reopen(options: Record<string, string>): Promise<void> {
+    const opening = this.opening.peek();
+    if (opening) await this.go(opening, { member: opening.member, options: { ...opening.options, ...options } });
+  }
+
+  /** With no member, it goes back to the list of them. */
+  async chooseMember(member: string | undefined): Promise<void> {
+    const opening = this.opening.peek();
+    if (opening) await this.go(opening, { member, options: opening.options });
   }
 
   /** Goes back to the start screen, giving up any work. */
   home(): void {
-    leaveAddress();
+    if (this.opening.peek()) this.history.push(null);
     this.showStart();
   }
 
   async copyLink(): Promise<void> {
-    const link = await this.linkTo(this.linkState());
-    setAddress(link);
+    const link = await this.history.flush();
     const text = await navigator.clipboard?.writeText(link).then(
       () => "The link is copied.",
       () => undefined,
@@ -151,33 +166,62 @@ export class Page {
     this.store.notice.value = { text: text ?? "The link is in the address bar.", isError: false };
   }
 
-  private showStart(): void {
+  private showStart(awaited?: string): void {
     this.reset();
-    this.activity.value = { phase: "start" };
+    this.activity.value = { phase: "start", awaited };
   }
 
   private reset(): void {
     this.turn++;
     if (this.activity.peek().phase === "busy") this.live.cancel();
     this.playground.peek()?.stop();
-    this.member = undefined;
     batch(() => {
+      this.playground.value = this.opening.value = null;
       this.store.close();
-      this.playground.value = this.query.value = null;
       this.opened.value++;
     });
   }
 
-  private async run(name: string, query: string | null, work: (check: Checkpoint) => Promise<void>): Promise<void> {
+  /** Opens something in a new entry of the browser's history. */
+  private go(what: Omit<Opening, "id">, link: LinkState): Promise<void> {
+    const opening = { ...what, id: newId() };
+    this.awaited = undefined;
+    this.history.push({ opening: opening.id, name: opening.name, query: opening.query, link });
+    return this.start(opening, () => link);
+  }
+
+  /** Goes to another view of what is open. */
+  private async revisit(link: LinkState): Promise<void> {
+    this.restoring.value++;
+    try {
+      await this.store.restore(link, await this.functionOf(link));
+    } catch (error) {
+      this.store.report(error);
+    }
+    this.restoring.value--;
+  }
+
+  private async start(given: Opening, readLink: () => LinkState | Promise<LinkState>): Promise<void> {
     this.reset();
     const turn = this.turn;
     const check = () => {
       if (turn !== this.turn) throw new Superseded();
     };
-    this.query.value = query;
-    this.activity.value = { phase: "busy", name, progress: { message: "Reading the file" } };
+    const { name } = given;
+    batch(() => {
+      this.opening.value = given;
+      this.activity.value = { phase: "busy", name, progress: { message: "Reading the file" } };
+    });
     try {
-      await work(check);
+      const link = await readLink();
+      check();
+      const opening = { ...given, member: link.member, options: link.options };
+      this.opening.value = opening;
+      this.openings.set(opening.id, opening);
+      const members = await this.open(opening, link, check);
+      if (!members) await painted();
+      check();
+      this.activity.value = members ? { phase: "choice", name, members } : { phase: "drawn" };
     } catch (error) {
       if (turn !== this.turn) return;
       this.store.close();
@@ -193,92 +237,56 @@ export class Page {
     if (activity.phase === "busy") this.activity.value = { ...activity, progress };
   }
 
-  private async open(given: FileSource, link: LinkState, check: Checkpoint): Promise<void> {
-    const turn = this.turn;
+  /** Draws what is to be opened, or returns the models to choose from. */
+  private async open(opening: Opening, link: LinkState, check: Checkpoint): Promise<string[] | undefined> {
+    const { store, engine, live, turn } = this;
+    const example = EXAMPLES.find((each) => each.id === opening.example);
+    if (link.code !== undefined || (example && !example.url)) return void (await this.startPlayground(link));
+    const sources = opening.sources.length ? opening.sources : [await fetchExample(example, opening.example)];
+    check();
     const onProgress = (progress: Progress) => turn === this.turn && this.report(progress);
-    const mayBeJson = "url" in given && /\.json$/i.test(nameOf(given));
-    const source = mayBeJson ? await this.engine.download(given.url, onProgress) : given;
-    const stored = source instanceof File && (await isJson(source)) ? await source.text() : null;
+    const opened = await openSources(sources, { engine, live, link, onProgress, check });
     check();
-    if (stored !== null) return this.show(new SnapshotBackend(parseSnapshot(stored)), link, check);
-    this.member = link.member;
-    const opened = await this.live.open(source, onProgress, link.member);
-    await this.present(opened, nameOf(source), link, check);
+    if ("members" in opened) return opened.members;
+    this.report({ message: opened.overview?.entry ? "Compiling and drawing" : "Listing the contents" });
+    store.adopt(opened);
+    const state = link.function || !example?.inputs ? link : { ...link, inputs: example.inputs };
+    const name = await this.functionOf(state);
+    check();
+    await store.restore(state, name);
   }
 
-  private async present(opened: Opened, name: string, link: LinkState, check: Checkpoint): Promise<void> {
-    check();
-    if ("members" in opened) this.activity.value = { phase: "choice", name, members: opened.members };
-    else await this.show(this.live, link, check);
-  }
-
-  private async show(backend: Backend, link: LinkState, check: Checkpoint): Promise<void> {
-    const { store } = this;
-    this.report({ message: backend.overview?.entry ? "Compiling and drawing" : "Listing the contents" });
-    store.adopt(backend);
-    const name = await store.resolve(link.function).catch((error) => {
-      // The file at an address may have changed since the link was made, and is still worth showing.
-      store.report(error);
-      return store.resolve(undefined);
+  private functionOf(link: LinkState): Promise<string | null> {
+    return this.store.resolve(link.function).catch((error) => {
+      // The file at an address may have changed since the link was made, and the playground's text since a step.
+      if (!this.playground.peek()) this.store.report(error);
+      return this.store.resolve(undefined);
     });
-    check();
-    if (name === null) await store.showContents();
-    else await store.draw({ function: name, exact: link.exact ?? false, inputs: link.inputs ?? null }, link.view);
-    await this.finish(check);
   }
 
-  private async finish(check: Checkpoint): Promise<void> {
-    check();
-    await painted();
-    check();
-    this.activity.value = { phase: "drawn" };
-  }
-
-  private async startExample(example: Example, link: LinkState, check: Checkpoint): Promise<void> {
-    if (!example.url) return this.startPlayground(link, check);
-    const response = await fetch(example.url).catch(() => null);
-    if (!response?.ok)
-      throw new BackendError("The example could not be downloaded. Check the connection and try again.");
-    const file = new File([await response.blob()], `${example.id}.pt`);
-    check();
-    await this.open(file, link.function ? link : { inputs: example.inputs ?? undefined }, check);
-  }
-
-  private async startPlayground(link: LinkState, check: Checkpoint): Promise<void> {
+  private startPlayground(link: LinkState): Promise<void> {
     const playground = new PlaygroundSession(this.store, this.live, link.code ?? PLAYGROUND_PROGRAM);
-    this.query.value = "";
     this.playground.value = playground;
-    await playground.start(link);
-    await this.finish(check);
+    return playground.start(link);
   }
 
-  private linkState(): LinkState {
-    const key = this.store.shown.value?.key;
-    const view = this.store.viewState.value;
-    return {
-      code: this.playground.value?.text.value,
-      member: this.member,
-      function: key?.function,
-      exact: key?.exact,
-      inputs: key?.inputs ?? undefined,
-      view: view ? { open: view.open, focus: view.focus, selected: view.selected } : undefined,
-    };
-  }
-
-  private async linkTo(state: LinkState): Promise<string> {
-    return location.href.replace(/[?#].*/, "") + this.query.peek() + (await encodeLink(state));
+  private entryOf({ id, name, query, member, options }: Opening, state: ViewState): Entry {
+    const code = this.playground.value?.text.value;
+    return { opening: id, name, query: code === undefined ? query : "", link: { ...state, code, member, options } };
   }
 }
 
-function setAddress(address: string, how: "replaceState" | "pushState" = "replaceState"): void {
-  try {
-    history[how](null, "", address);
-  } catch {
-    // A sandboxed frame may not change its address, and the page works as well without.
-  }
+/** It must differ from the ids that earlier loads of the page left in the history. */
+function newId(): string {
+  return Math.random().toString(36).slice(2);
 }
 
-/** Keeps what an address opened, such as the playground's text, within reach of the Back button. */
-function leaveAddress(): void {
-  if (location.search || location.hash) setAddress(location.pathname, "pushState");
+async function fetchExample(example: Example | undefined, id: string | undefined): Promise<File> {
+  if (!id) throw new BackendError("This link names no model. Its ?url= part is missing.");
+  if (!example?.url) {
+    throw new BackendError(`There is no such example. There are: ${EXAMPLES.map((each) => each.id).join(", ")}.`);
+  }
+  const response = await fetch(example.url).catch(() => null);
+  if (!response?.ok) throw new BackendError("The example could not be downloaded. Check the connection and try again.");
+  return new File([await response.blob()], `${example.id}.pt`);
 }

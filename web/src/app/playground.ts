@@ -4,11 +4,11 @@ import { signal } from "@preact/signals";
 import { EngineError } from "../engine/types.ts";
 import type { Playground } from "../panels/source.tsx";
 import { BackendError, failureOf } from "../protocol/backend.ts";
-import type { Failure, ViewKey } from "../protocol/session.ts";
-import type { ViewState } from "../render/index.ts";
-import type { LinkState } from "./links.ts";
+import type { Failure } from "../protocol/session.ts";
+import { carry } from "./carry.ts";
 import type { LiveBackend } from "./live-backend.ts";
 import { isCancelled, type ViewerStore } from "./store.ts";
+import type { ViewState } from "./view-state.ts";
 
 /** Long enough to span the keys of one word, and short enough to feel at once. */
 const TYPING_PAUSE = 80;
@@ -29,10 +29,11 @@ export class PlaygroundSession implements Playground {
     this.text.value = text;
   }
 
-  async start(link: LinkState): Promise<void> {
+  async start(state: ViewState): Promise<void> {
     this.store.adopt(this.backend, { name: "Playground", format: "", entry: "" }, "source");
+    this.store.recall(state);
     try {
-      await this.update({ function: link.function, exact: link.exact, inputs: link.inputs }, link.view);
+      await this.update();
     } catch (error) {
       if (error instanceof EngineError && error.kind !== "crash") throw error;
       this.failure.value = failureOf(error);
@@ -53,31 +54,37 @@ export class PlaygroundSession implements Playground {
   }
 
   private async follow(): Promise<void> {
-    const { camera, selected } = this.store.graph.state;
-    const key = this.store.shown.peek()?.key;
     try {
-      // The open groups are left to the new picture, so that a block just typed shows its body.
-      await this.update(key ?? {}, key && { camera, selected });
+      await this.update();
     } catch (error) {
       if (!isCancelled(error)) this.failure.value = failureOf(error);
     }
+    if (!this.isStopped) this.store.isStale.value = this.failure.peek() !== null;
   }
 
-  private async update(wanted: Partial<ViewKey>, state?: Partial<ViewState>): Promise<void> {
+  private async update(): Promise<void> {
     if (this.isStopped) return;
-    const { entry } = await this.store.track(this.backend.compile(this.text.peek()));
+    const { store } = this;
+    const { entry } = await store.track(this.backend.compile(this.text.peek()));
     if (this.isStopped) return;
     if (entry === null) throw new BackendError("There is no function here yet. Start one with def.");
-    const functions = await this.store.request("functions", {});
+    const functions = await store.request("functions", {});
+    const wanted = store.state.peek();
     // A function that the user picked stays. Otherwise the picture follows the text's main function.
-    const isPicked = wanted.function !== this.store.overview.peek()?.entry;
-    const name = functions.find((each) => isPicked && each.name === wanted.function)?.name ?? entry;
-    const inputs = name === wanted.function ? (wanted.inputs ?? null) : null;
-    this.store.overview.value = { name: "Playground", format: "", entry };
-    await this.store.draw(
-      { function: name, exact: wanted.exact ?? false, inputs },
-      name === wanted.function ? state : undefined,
-    );
+    const isPicked = wanted.function !== store.overview.peek()?.entry;
+    const kept = functions.find((each) => each.name === wanted.function);
+    const name = kept && isPicked ? kept.name : entry;
+    // A function that has gone is taken to be renamed, so its inputs and its place pass on.
+    const isSame = !kept || kept.name === name;
+    store.overview.value = { name: "Playground", format: "", entry };
+    const inputs = isSame ? (wanted.inputs ?? null) : store.leaveFor(name).inputs;
+    const key = { function: name, exact: wanted.exact ?? false, inputs };
+    await store.draw(key, ({ graph }) => {
+      if (!isSame) return undefined;
+      return store.shown.peek() ? carry(store.graph.survey(), graph) : wanted.view;
+    });
+    const count = store.shown.peek()?.drawing.parameters.length ?? 0;
+    if (inputs && inputs.length > count) await store.refresh({ inputs: inputs.slice(0, count) });
     this.failure.value = null;
   }
 }

@@ -2,6 +2,7 @@
 
 import { batch, computed, signal } from "@preact/signals";
 import { EngineError } from "../engine/types.ts";
+import type { Dock } from "../panels/docks.tsx";
 import {
   type Answer,
   type Backend,
@@ -12,11 +13,13 @@ import {
 } from "../protocol/backend.ts";
 import type { BoxId } from "../protocol/graph.ts";
 import type { ContentRow, Contents, Drawing, Language, Overview, ViewKey } from "../protocol/session.ts";
-import { GraphView, type ViewState } from "../render/index.ts";
+import { type Colouring, GraphView, type PictureState } from "../render/index.ts";
+import { carry } from "./carry.ts";
+import { COLOURINGS } from "./colourings.ts";
 import type { Theme } from "./theme.ts";
+import { isSameKey, type ViewState } from "./view-state.ts";
 
-export type Colouring = "kind" | "parameters" | "flops";
-export type Dock = "modules" | "source";
+export type { Colouring, Dock };
 
 export type Selection =
   | { type: "box"; id: BoxId; tensor?: string }
@@ -27,6 +30,17 @@ export interface SourceLine {
   language: Language;
   source: string;
   line: number;
+}
+
+/** Where in a new picture to start, or the way to work that out once its drawing is known. */
+type Start = Partial<PictureState> | undefined;
+type Aim = Start | ((drawing: Drawing) => Start | Promise<Start>);
+
+/** How a function was left. */
+interface Visit {
+  inputs: string[] | null;
+  exact?: boolean;
+  picture?: PictureState;
 }
 
 export interface StoreOptions {
@@ -55,7 +69,15 @@ export class ViewerStore {
   /** Whether the file's first picture, or its tree, is on screen. */
   readonly isSettled = computed(() => this.shown.value !== null || this.contents.value !== null);
   readonly selection = signal<Selection | null>(null);
-  readonly viewState = signal<ViewState | null>(null);
+  readonly picture = signal<PictureState | null>(null);
+  /** What features keep in the link, each under a key of its own. */
+  readonly extras = signal<Record<string, string>>({});
+  /** Text that is typed into a form but not applied yet, which must outlast the form. */
+  readonly drafts = signal<Record<string, string[]>>({});
+  /** Counts the user's actions that the Back button should undo. */
+  readonly steps = signal(0);
+  /** Whether the picture is of a text that has been changed since. */
+  readonly isStale = signal(false);
   /** The line that made the selection, if a line did. */
   readonly clickedLine = signal<SourceLine | null>(null);
   readonly colouring = signal<Colouring>("kind");
@@ -69,10 +91,40 @@ export class ViewerStore {
   /** Changes whenever the same request may get another answer. */
   readonly revision = signal(0);
 
+  private readonly recalled = signal<ViewState>({});
+  private readonly visits = new Map<string, Visit>();
+
+  /** All that a link restores. Until a picture is drawn, it is the view that was asked for. */
+  readonly state = computed((): ViewState => {
+    const key = this.shown.value?.key;
+    const selection = this.selection.value;
+    const others = [...this.visits].flatMap(([name, { inputs }]) =>
+      inputs && name !== key?.function ? [{ function: name, inputs }] : [],
+    );
+    return {
+      ...(key
+        ? { ...key, inputs: key.inputs ?? undefined, view: this.picture.value ?? undefined }
+        : this.recalled.value),
+      others: others.length ? others : undefined,
+      module: selection?.type === "module" ? selection.path : undefined,
+      item: selection?.type === "item" ? selection.row.path : undefined,
+      colouring: this.colouring.value,
+      extras: this.extras.value,
+    };
+  });
+
   readonly canvas = document.createElement("div");
   readonly graph: GraphView;
   private readonly isEmbedded: boolean;
   private latestDraw = 0;
+  /** The drawing that is on its way. */
+  private wanted: ViewKey | null = null;
+  /** While the graph takes a new drawing, its state belongs to neither key. */
+  private isSwapping = false;
+  /** The last change of drawing, with the picture before and after it. */
+  private trip?: { from: ViewKey; left: PictureState; arrived: PictureState };
+  /** Selections made in the graph, one after another, are a single step. */
+  private isBrowsing = false;
   private onAttached: (() => void)[] = [];
   private width = 0;
   private pendingSince = 0;
@@ -81,12 +133,17 @@ export class ViewerStore {
     this.isEmbedded = options.embedded ?? false;
     this.canvas.className = "canvas";
     this.graph = new GraphView(this.canvas, options);
-    this.graph.on("select", (box) => this.selected(box && { type: "box", id: box.id }));
+    this.graph.on("select", (box) => {
+      if (!this.isBrowsing) this.beginStep();
+      this.isBrowsing = true;
+      this.selected(box && { type: "box", id: box.id });
+    });
+    this.graph.on("step", () => this.beginStep());
     this.graph.on("tensor", ({ box, row }) =>
       this.selected({ type: "box", id: box.id, tensor: row.tensor || row.name }),
     );
     this.graph.on("change", (state) => {
-      this.viewState.value = state;
+      if (!this.isSwapping) this.picture.value = state;
     });
     this.graph.on("busy", (isBusy) => {
       this.isLayingOut.value = isBusy;
@@ -132,9 +189,13 @@ export class ViewerStore {
     if (this.pending.peek() > 0 && performance.now() - this.pendingSince > LONG_WORK) this.backend.peek()?.cancel();
     this.latestDraw++;
     this.graph.clear();
+    this.visits.clear();
+    [this.wanted, this.trip, this.isSwapping] = [null, undefined, false];
     batch(() => {
+      this.recalled.value = this.extras.value = this.drafts.value = {};
+      this.isStale.value = false;
       this.backend.value = this.overview.value = this.shown.value = this.contents.value = null;
-      this.selection.value = this.viewState.value = this.clickedLine.value = null;
+      this.selection.value = this.picture.value = this.clickedLine.value = null;
       this.popup.value = this.notice.value = null;
       this.revision.value++;
     });
@@ -167,23 +228,89 @@ export class ViewerStore {
   }
 
   /** Resolves when the picture is in the page, or a later one has taken its place. */
-  async draw(key: ViewKey, state?: Partial<ViewState>): Promise<void> {
+  async draw(key: ViewKey, aim?: Aim): Promise<void> {
     const turn = ++this.latestDraw;
-    const drawing = await this.request("draw", { view: key });
-    if (!this.canvas.isConnected) await new Promise<void>((resume) => this.onAttached.push(resume));
-    if (turn !== this.latestDraw) return;
-    await this.graph.show(drawing.graph, (ids) => this.request("groups", { view: key, ids }), state);
-    if (turn !== this.latestDraw) return;
-    const { selected } = this.graph.state;
+    this.wanted = key;
+    try {
+      const drawing = await this.request("draw", { view: key });
+      if (!this.canvas.isConnected) await new Promise<void>((resume) => this.onAttached.push(resume));
+      if (turn !== this.latestDraw) return;
+      const picture = typeof aim === "function" ? await aim(drawing) : aim;
+      if (turn !== this.latestDraw) return;
+      this.isSwapping = true;
+      await this.graph.show(drawing.graph, (ids) => this.request("groups", { view: key, ids }), picture);
+      if (turn === this.latestDraw) this.arrive(key, drawing);
+    } finally {
+      if (turn === this.latestDraw) [this.wanted, this.isSwapping] = [null, false];
+    }
+    // A failure here shows when the user asks for the same boxes.
+    this.prepare(key, turn).catch(() => undefined);
+  }
+
+  /** Goes to a view, as a link or the Back button gives it. `name` is its function, resolved. */
+  async restore(state: ViewState, name: string | null): Promise<void> {
+    this.recall(state);
+    if (name === null) {
+      if (!this.contents.peek()) await this.showContents();
+      const row = this.contents.peek()?.rows.find(({ path }) => path === state.item);
+      this.selection.value = row ? { type: "item", row } : null;
+      return;
+    }
+    const key = { function: name, exact: state.exact ?? false, inputs: state.inputs ?? null };
+    this.selection.value = state.module === undefined ? null : { type: "module", path: state.module };
+    if (this.wanted || !isSameKey(key, this.shown.peek()?.key)) return this.draw(key, state.view);
+    await this.graph.restore(state.view ?? {});
+    this.followGraph();
+  }
+
+  /** Takes on a view without drawing it, so that it is kept even if it cannot be drawn. */
+  recall(state: ViewState): void {
+    batch(() => {
+      this.recalled.value = state;
+      this.extras.value = state.extras ?? {};
+      this.colouring.value = COLOURINGS.find(({ id }) => id === state.colouring)?.id ?? "kind";
+    });
+    this.graph.setColouring(this.colouring.peek());
+    for (const { function: name, inputs } of state.others ?? [])
+      this.visits.set(name, { ...this.visits.get(name), inputs });
+  }
+
+  /** Draws the view again, as when Python has learnt more, or with a change. Nothing moves, and Back skips it. */
+  refresh(change: Partial<ViewKey> = {}): Promise<void> {
+    return this.redraw(change, true);
+  }
+
+  /** Makes the next change of the view a step that the Back button undoes. */
+  beginStep(): void {
+    this.steps.value = this.steps.peek() + 1;
+    this.isBrowsing = false;
+  }
+
+  /** Keeps a feature's own text in the view state, and so in the link. Null takes it out. */
+  setExtra(key: string, value: string | null): void {
+    const { [key]: _, ...others } = this.extras.peek();
+    this.extras.value = value === null ? others : { ...others, [key]: value };
+  }
+
+  private arrive(key: ViewKey, drawing: Drawing): void {
     batch(() => {
       this.shown.value = { key, drawing };
-      this.viewState.value = this.graph.state;
-      this.selection.value = selected !== null && this.graph.box(selected) ? { type: "box", id: selected } : null;
+      this.followGraph();
       this.revision.value++;
       if (drawing.failure && this.backend.peek()?.hasSource) this.showDock("source");
     });
-    // A failure here shows when the user asks for the same boxes.
-    this.prepare(key, turn).catch(() => undefined);
+  }
+
+  /** Takes the picture's selection. That of a module stays, as it may have no box of its own. */
+  private followGraph(): void {
+    const picture = this.graph.state;
+    const id = picture.selected !== null && this.graph.box(picture.selected) ? picture.selected : null;
+    const before = this.selection.peek();
+    batch(() => {
+      this.picture.value = picture;
+      if (before?.type === "module" || (before?.type === "box" && before.id === id)) return;
+      this.selection.value = id === null ? null : { type: "box", id };
+    });
   }
 
   /** Uses Python's idle time, one short step after another. The exact picture is left out: it would compile every call. */
@@ -200,19 +327,40 @@ export class ViewerStore {
     if (turn === this.latestDraw) this.contents.value = contents;
   }
 
+  /** Each function keeps its inputs and its place while another is shown. */
   showFunction(name: string): void {
-    this.redraw({ function: name, inputs: null });
+    const key = this.wanted ?? this.shown.peek()?.key;
+    if (!key || name === key.function) return;
+    this.beginStep();
+    const visit = this.leaveFor(name);
+    const aim = () => {
+      this.selection.value = null;
+      return visit.picture;
+    };
+    const exact = visit.exact ?? key.exact;
+    this.attempt(this.draw({ function: name, exact, inputs: visit.inputs }, aim));
+  }
+
+  /** Notes how the function on screen stands, and tells how another was left. */
+  leaveFor(name: string): Visit {
+    const key = this.shown.peek()?.key;
+    if (key) this.visits.set(key.function, { inputs: key.inputs, exact: key.exact, picture: this.graph.state });
+    return this.visits.get(name) ?? { inputs: null };
   }
 
   setExact(exact: boolean): void {
-    if (this.backend.peek()?.isLive) this.redraw({ exact });
+    if (!this.backend.peek()?.isLive || exact === (this.wanted ?? this.shown.peek()?.key)?.exact) return;
+    this.beginStep();
+    this.attempt(this.redraw({ exact }));
   }
 
   setInputs(inputs: string[] | null): void {
-    this.redraw({ inputs }, this.graph.state);
+    this.beginStep();
+    this.attempt(this.redraw({ inputs }));
   }
 
   setColouring(colouring: Colouring): void {
+    this.beginStep();
     this.colouring.value = colouring;
     this.graph.setColouring(colouring);
   }
@@ -233,6 +381,7 @@ export class ViewerStore {
 
   /** Selects from a panel: the graph opens the way to a box. */
   async select(selection: Selection | null, line: SourceLine | null = null): Promise<void> {
+    this.beginStep();
     this.selected(selection, line);
     if (selection?.type === "item") return;
     try {
@@ -242,7 +391,6 @@ export class ViewerStore {
     } catch (error) {
       this.report(error);
     }
-    this.viewState.value = this.graph.state;
   }
 
   /** Marks the boxes that a line made and selects one: the first, or the next if the line is clicked again. */
@@ -278,22 +426,30 @@ export class ViewerStore {
     else this.graph.select(null);
   }
 
-  private redraw(change: Partial<ViewKey>, state?: Partial<ViewState>): void {
-    const key = this.shown.peek()?.key;
-    if (key) this.attempt(this.draw({ ...key, ...change }, state));
+  /** Draws the function another way, at the same place. Coming straight back finds all as it was left. */
+  private async redraw(change: Partial<ViewKey>, holdsStill = false): Promise<void> {
+    const before = this.shown.peek()?.key;
+    const base = this.wanted ?? before;
+    if (!before || !base) return;
+    const key = { ...base, ...change };
+    if (key.function !== before.function) return this.draw(key);
+    let left: PictureState | undefined;
+    await this.draw(key, (drawing) => {
+      const { trip } = this;
+      left = this.graph.state;
+      if (trip && isSameKey(trip.from, key) && JSON.stringify(trip.arrived) === JSON.stringify(left)) return trip.left;
+      return carry(this.graph.survey(), drawing.graph, { holdsStill });
+    });
+    const isThere = this.shown.peek()?.key === key && !holdsStill;
+    this.trip = left && isThere ? { from: before, left, arrived: this.graph.state } : undefined;
   }
 
   private selected(selection: Selection | null, line: SourceLine | null = null): void {
     if (this.clickedLine.peek() && !line) this.graph.mark([]);
-    const hadPanel = this.hasInspector.peek() || this.dock.peek() !== null;
     batch(() => {
       this.selection.value = selection;
       this.clickedLine.value = line;
       if (selection && (this.width >= ROOMY || !this.dock.peek())) this.showInspector(true);
     });
-    if (selection?.type === "box" && !hadPanel && this.isNarrow.peek()) {
-      // The sheet that has just opened may cover the box. Its size is known after a frame.
-      requestAnimationFrame(() => requestAnimationFrame(() => this.attempt(this.graph.reveal(selection.id))));
-    }
   }
 }

@@ -34,6 +34,11 @@ export function overlaps(a: Rectangle, b: Rectangle): boolean {
   return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
 }
 
+export function contains(outer: Rectangle, inner: Rectangle): boolean {
+  const isWideEnough = outer.x <= inner.x && inner.x + inner.width <= outer.x + outer.width;
+  return isWideEnough && outer.y <= inner.y && inner.y + inner.height <= outer.y + outer.height;
+}
+
 export type Point = [x: number, y: number];
 
 /** Text beside a wire, or a stub standing in for wires. */

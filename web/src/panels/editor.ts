@@ -1,6 +1,6 @@
 /** CodeMirror, set up for the source pane and the playground. It is large, so it is only ever imported on demand. */
 
-import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { defaultKeymap, history, historyField, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { pythonLanguage } from "@codemirror/lang-python";
 import {
   bracketMatching,
@@ -100,6 +100,10 @@ const marks = StateField.define<DecorationSet>({
   provide: (field) => EditorView.decorations.from(field),
 });
 
+/** The undo history and the cursor of a text being edited, kept while no editor shows it. */
+const drafts = new WeakMap<object, EditorState>();
+const KEPT_FIELDS = { history: historyField };
+
 export class Editor {
   private readonly view: EditorView;
   private readonly onLine: (line: number) => void;
@@ -130,7 +134,10 @@ export class Editor {
       bracketMatching(),
       keymap.of([{ key: "Mod-Enter", run: selectLine }, indentWithTab, ...historyKeymap]),
       replaceWithoutBrowser,
-      EditorView.updateListener.of((update) => update.docChanged && onEdit?.(this.text)),
+      EditorView.updateListener.of((update) => {
+        if (onEdit) drafts.set(onEdit, update.state);
+        if (update.docChanged) onEdit?.(this.text);
+      }),
     ];
     const reading: Extension = [EditorState.readOnly.of(true), keymap.of([{ key: "Enter", run: selectLine }])];
     const extensions = [
@@ -144,7 +151,11 @@ export class Editor {
       looks,
       marks,
     ];
-    this.view.setState(EditorState.create({ doc: text, extensions }));
+    const draft = onEdit && drafts.get(onEdit);
+    if (draft?.doc.toString() === text) {
+      this.view.setState(EditorState.fromJSON(draft.toJSON(KEPT_FIELDS), { extensions }, KEPT_FIELDS));
+      this.view.dispatch({ scrollIntoView: true });
+    } else this.view.setState(EditorState.create({ doc: text, extensions }));
   }
 
   mark(range: Range | undefined, shouldScroll: boolean): void {

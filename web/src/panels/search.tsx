@@ -31,13 +31,13 @@ export function Search({ store }: { store: ViewerStore }) {
   const choose = (hit: SearchEntry) => {
     const tensor = hit.type === "weight" ? hit.title : undefined;
     close();
-    input.current?.blur();
+    store.graph.takeKeys();
     store.select(hit.box ? { type: "box", id: hit.box, tensor } : { type: "module", path: hit.path, tensor });
   };
   const clear = () => {
     setQuery("");
     close();
-    input.current?.blur();
+    store.graph.takeKeys();
   };
   const { field, list } = useOptions({ items: hits.slice(0, MOST_LISTED), query, isOpen, choose, close: clear });
   useDismiss(root, isOpen, close);

@@ -1,15 +1,15 @@
 /** The viewer's keyboard shortcuts. One table both runs them and lists them. */
 
-import type { Colouring, ViewerStore } from "../app/store.ts";
+import { nextColouring } from "../app/colourings.ts";
+import type { ViewerStore } from "../app/store.ts";
 import type { ThemeSetting } from "../app/theme.ts";
+import { DOCKS, type Dock } from "./docks.tsx";
 
 export interface Shortcut {
   key: string;
   action: string;
   run(): void;
 }
-
-const NEXT_COLOURING: Record<Colouring, Colouring> = { kind: "parameters", parameters: "flops", flops: "kind" };
 
 export function viewerShortcuts(store: ViewerStore, setting: ThemeSetting): Shortcut[] {
   const popup = (name: "functions" | "help") => () => {
@@ -19,9 +19,12 @@ export function viewerShortcuts(store: ViewerStore, setting: ThemeSetting): Shor
   return [
     { key: "/", action: "Search", run: () => document.querySelector<HTMLElement>(".jitscope [data-search]")?.focus() },
     { key: "p", action: "Pick a method or function", run: whenDrawn(popup("functions")) },
-    { key: "g", action: "Go to the graph", run: () => store.canvas.querySelector<HTMLElement>("[tabindex]")?.focus() },
-    { key: "m", action: "Show or hide the modules", run: whenDrawn(() => store.toggleDock("modules")) },
-    { key: "s", action: "Show or hide the source", run: whenDrawn(() => store.toggleDock("source")) },
+    { key: "g", action: "Go to the graph", run: () => store.graph.takeKeys() },
+    ...(Object.keys(DOCKS) as Dock[]).map((id) => ({
+      key: DOCKS[id].key,
+      action: `Show or hide the ${DOCKS[id].title.toLowerCase()}`,
+      run: () => store.isSettled.value && DOCKS[id].isOffered(store) && store.toggleDock(id),
+    })),
     { key: "i", action: "Show or hide the inspector", run: () => store.showInspector(!store.hasInspector.value) },
     {
       key: "x",
@@ -30,8 +33,8 @@ export function viewerShortcuts(store: ViewerStore, setting: ThemeSetting): Shor
     },
     {
       key: "c",
-      action: "Colour by kind, parameters or FLOPs",
-      run: () => store.setColouring(NEXT_COLOURING[store.colouring.value]),
+      action: "Take the next colouring",
+      run: () => store.setColouring(nextColouring(store)),
     },
     { key: "]", action: "Open all groups", run: whenDrawn(() => store.attempt(store.graph.openAll())) },
     { key: "[", action: "Close all groups", run: whenDrawn(() => store.attempt(store.graph.closeAll())) },

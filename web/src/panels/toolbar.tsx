@@ -2,9 +2,11 @@
 
 import { useRef } from "preact/hooks";
 import { download } from "../app/bytes.ts";
+import { offeredColourings } from "../app/colourings.ts";
 import { toPng } from "../app/png.ts";
 import type { Colouring, ViewerStore } from "../app/store.ts";
 import type { ThemeSetting } from "../app/theme.ts";
+import { DOCKS, type Dock } from "./docks.tsx";
 import { useAnswer, useDismiss } from "./hooks.ts";
 import { Icon, IconButton } from "./icons.tsx";
 
@@ -43,9 +45,11 @@ export function DrawingControls({ store }: { store: ViewerStore }) {
           value={store.colouring.value}
           onChange={(event) => store.setColouring(event.currentTarget.value as Colouring)}
         >
-          <option value="kind">{lead}kind</option>
-          <option value="parameters">{lead}parameters</option>
-          <option value="flops">{lead}FLOPs</option>
+          {offeredColourings(store).map(({ id, label }) => (
+            <option key={id} value={id}>
+              {lead + label}
+            </option>
+          ))}
         </select>
         <Icon name="down" />
       </span>
@@ -109,32 +113,22 @@ export function SaveMenu({ store }: { store: ViewerStore }) {
 
 export function PanelToggles({ store }: { store: ViewerStore }) {
   const dock = store.dock.value;
-  const hasGraph = store.overview.value?.entry !== null;
+  const docks = (Object.keys(DOCKS) as Dock[]).filter((id) => DOCKS[id].isOffered(store));
   const isInspecting = store.hasInspector.value;
   return (
     <nav class="toggles" aria-label="Panels">
-      {hasGraph && (
+      {docks.map((id) => (
         <IconButton
-          icon="modules"
-          label="Modules"
-          shortcut="M"
-          isPressed={dock === "modules"}
-          onClick={() => store.toggleDock("modules")}
+          key={id}
+          icon={DOCKS[id].icon}
+          label={DOCKS[id].title}
+          shortcut={DOCKS[id].key.toUpperCase()}
+          isPressed={dock === id}
+          onClick={() => store.toggleDock(id)}
         >
-          Modules
+          {DOCKS[id].title}
         </IconButton>
-      )}
-      {hasGraph && store.backend.value?.hasSource && (
-        <IconButton
-          icon="source"
-          label="Source"
-          shortcut="S"
-          isPressed={dock === "source"}
-          onClick={() => store.toggleDock("source")}
-        >
-          Source
-        </IconButton>
-      )}
+      ))}
       <IconButton
         icon="inspector"
         label="Inspector"

@@ -9,16 +9,16 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Dock, ViewerStore } from "../app/store.ts";
 import type { ThemeSetting } from "../app/theme.ts";
 import { ContentsView } from "./contents.tsx";
+import { DOCKS } from "./docks.tsx";
 import { Help } from "./help.tsx";
 import { useSize } from "./hooks.ts";
 import { IconButton } from "./icons.tsx";
 import { Inspector } from "./inspector.tsx";
 import { Status } from "./messages.tsx";
-import { Modules } from "./modules.tsx";
 import { Picker } from "./picker.tsx";
 import { Search } from "./search.tsx";
 import { runShortcut, type Shortcut, viewerShortcuts } from "./shortcuts.ts";
-import { type Playground, SourcePane } from "./source.tsx";
+import type { Playground } from "./source.tsx";
 import { CameraControls, DrawingControls, PageControls, PanelToggles, SafetyFlag, SaveMenu } from "./toolbar.tsx";
 
 const NARROWEST_DOCK = 220;
@@ -71,7 +71,8 @@ function DockPanel({ store, dock, playground }: { store: ViewerStore; dock: Dock
   const [measured, setMeasured] = useState(0);
   useSize(root, setMeasured);
   const resize = (width: number) => setWidths({ ...widths, [dock]: Math.max(NARROWEST_DOCK, width) });
-  const title = dock === "modules" ? "Modules" : playground ? "Playground" : "Source";
+  const title = dock === "source" && playground ? "Playground" : DOCKS[dock].title;
+  const { Body } = DOCKS[dock];
   const width = widths[dock] && !store.isNarrow.value ? `${widths[dock]}px` : undefined;
   return (
     <aside class={`panel dock ${dock}`} aria-label={title} ref={root} style={{ width }}>
@@ -79,7 +80,7 @@ function DockPanel({ store, dock, playground }: { store: ViewerStore; dock: Dock
         <h2>{title}</h2>
         <IconButton icon="close" label={`Close the ${title.toLowerCase()}`} onClick={() => store.showDock(null)} />
       </div>
-      {dock === "modules" ? <Modules store={store} /> : <SourcePane store={store} playground={playground} />}
+      <Body store={store} playground={playground} />
       <hr
         class="resizer"
         tabIndex={0}
@@ -102,6 +103,7 @@ function DockPanel({ store, dock, playground }: { store: ViewerStore; dock: Dock
 }
 
 function Stage({ store }: { store: ViewerStore }) {
+  const isStale = store.isStale.value && store.shown.value !== null;
   const holder = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     if (holder.current) store.attach(holder.current);
@@ -112,7 +114,8 @@ function Stage({ store }: { store: ViewerStore }) {
         <Picker store={store} />
         <DrawingControls store={store} />
       </div>
-      <div class="holder" ref={holder} />
+      <div class={`holder ${isStale ? "stale" : ""}`} ref={holder} />
+      {isStale && <p class="pill stale-note">Out of date: this is the last text that compiled.</p>}
       {store.shown.value && <CameraControls store={store} />}
     </>
   );
@@ -150,7 +153,7 @@ export function Workspace({ store, setting, playground, leading, trailing }: Wor
         </div>
       </header>
       <div class="workspace">
-        {dock && hasGraph && <DockPanel store={store} dock={dock} playground={playground} />}
+        {dock && DOCKS[dock].isOffered(store) && <DockPanel store={store} dock={dock} playground={playground} />}
         <main class="stage">
           {hasGraph ? <Stage store={store} /> : contents && <ContentsView store={store} contents={contents} />}
           <Status store={store} />

@@ -2,7 +2,7 @@
 
 import { select } from "d3-selection";
 import { type D3ZoomEvent, zoom, zoomIdentity } from "d3-zoom";
-import { overlaps, type Point, type Rectangle, type Size } from "../layout/geometry";
+import { contains, overlaps, type Point, type Rectangle, type Size } from "../layout/geometry";
 
 export interface Viewpoint {
   x: number;
@@ -10,7 +10,7 @@ export interface Viewpoint {
   k: number;
 }
 
-const CLOSEST = 4;
+export const CLOSEST = 4;
 /** The first screen shrinks this far at most to show the whole height, and a little more for the whole width. */
 const LEGIBLE = 0.8;
 const BARELY_LEGIBLE = 0.65;
@@ -29,6 +29,9 @@ export class Camera {
   private resting?: ReturnType<typeof setTimeout>;
   /** What to do again when the screen changes size, until the user takes over. */
   private framing?: () => void;
+  private homing?: () => void;
+  /** A part of the scene that a smaller screen must not hide, nor a step of zoom. */
+  subject?: Rectangle;
 
   constructor(
     private readonly viewport: HTMLElement,
@@ -63,6 +66,7 @@ export class Camera {
       });
     // Without its own handler for a double click, d3 lets a double tap become one too.
     select(viewport).call(this.behaviour).on("dblclick.zoom", null);
+    // A click may open a panel, and the picture must not jump from under the pointer.
     viewport.addEventListener("pointerdown", () => {
       this.framing = undefined;
     });
@@ -73,6 +77,11 @@ export class Camera {
 
   get viewpoint(): Viewpoint {
     return this.point;
+  }
+
+  /** Whether it still shows the first screen. */
+  get isHome(): boolean {
+    return this.framing !== undefined && this.framing === this.homing;
   }
 
   /** The part of the scene that is on the screen. */
@@ -109,7 +118,10 @@ export class Camera {
 
   zoomBy(factor: number): void {
     this.framing = undefined;
+    const { subject } = this;
+    const wasSeen = subject && this.sees(subject);
     this.behaviour.scaleBy(select(this.viewport), factor);
+    if (wasSeen && !this.sees(subject)) this.bringIntoView(subject, "nudge");
   }
 
   fit(): void {
@@ -126,7 +138,7 @@ export class Camera {
     const spare = this.screen.width - this.content.width * k;
     const x = spare >= 0 ? spare / 2 : clamp(this.screen.width / 2 - startX * k, spare, 0);
     this.moveTo({ x, y: Math.max(inset, this.centred("height", k) + inset / 2), k });
-    this.framing = () => this.home(startX, inset);
+    this.framing = this.homing = () => this.home(startX, inset);
   }
 
   /** Moves only if the rectangle is off the screen or too small to read: to the middle, or just far enough. */
@@ -144,9 +156,18 @@ export class Camera {
     this.moveTo({ x: along("x", "width"), y: along("y", "height"), k });
   }
 
+  /** Whether the whole scene has room on the screen at a size that can be read. */
+  hasRoom(): boolean {
+    return Math.min(this.zoomToFit("width"), this.zoomToFit("height")) >= LEGIBLE;
+  }
+
   destroy(): void {
     this.observer.disconnect();
     clearTimeout(this.resting);
+  }
+
+  private showsWhole(rectangle: Rectangle): boolean {
+    return contains(this.view, rectangle);
   }
 
   private zoomToFit(side: keyof Size, inset = 0): number {
@@ -163,8 +184,11 @@ export class Camera {
   }
 
   private resize(): void {
+    const { subject } = this;
+    const wasSeen = subject && this.sees(subject);
     this.measure();
     this.framing?.();
+    if (wasSeen && this.screen.width > 0 && !this.showsWhole(subject)) this.bringIntoView(subject, "nudge");
     this.onMove();
   }
 

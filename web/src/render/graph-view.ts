@@ -1,8 +1,10 @@
 /** The drawn graph: what is open and selected, and what clicks and keys do to that. */
 
+import { contains, type Size } from "../layout/geometry";
 import { type Scene, SceneBuilder } from "../layout/scene";
 import type { Box, BoxId, GraphDocument, Row } from "../protocol/graph";
-import { Camera, type Viewpoint } from "./camera";
+import { type Anchor, anchorsOf, headOf, moveToAnchor } from "./anchors";
+import { Camera } from "./camera";
 import { type Colouring, Palette } from "./colouring";
 import { exportSvg, type SvgPicture } from "./export";
 import { measureGroup } from "./face";
@@ -20,18 +22,29 @@ export interface ViewOptions {
   embedded?: boolean;
 }
 
-export interface ViewState {
+export interface PictureState {
   open: BoxId[];
   /** The group that fills the screen. */
   focus: BoxId;
   selected: BoxId | null;
-  camera?: Viewpoint;
+  /** The first of these whose box is drawn counts. With none, the camera shows the first screen. */
+  camera?: Anchor[];
+}
+
+/** What the user has before them, in enough detail to find it again in another drawing. */
+export interface Survey extends Required<PictureState> {
+  /** The groups that are drawn, open or closed. */
+  drawn: BoxId[];
+  /** Whether the camera still shows the first screen. */
+  isHome: boolean;
 }
 
 interface Events {
   select: Box | null;
   tensor: { box: Box; row: Row };
-  change: ViewState;
+  change: PictureState;
+  /** The user has asked for a change that the Back button should undo. */
+  step: null;
   busy: boolean;
   error: Error;
 }
@@ -49,6 +62,9 @@ interface Shown {
 type Wanted = Omit<Shown, "root" | "places">;
 
 const BREADCRUMB_HEIGHT = 40;
+const SPARE_ANCHORS = 16;
+/** The camera counts as having moved once it has rested this long, in milliseconds. */
+const CAMERA_REST = 120;
 const ZOOM_STEP = 1.25;
 const PAN_STEPS: Record<string, [number, number]> = {
   ArrowLeft: [80, 0],
@@ -93,13 +109,18 @@ export class GraphView {
   private wasButton = false;
   private queue: Promise<unknown> = Promise.resolve();
   private waiting = 0;
+  private resting?: ReturnType<typeof setTimeout>;
 
   constructor(container: HTMLElement, options: ViewOptions = {}) {
     this.element.classList.toggle("jv-embedded", options.embedded ?? false);
     this.setTheme(options.theme ?? "light");
     container.append(this.element);
     adoptStyles(this.element);
-    this.camera = new Camera(this.viewport, this.stage, options.embedded ?? false, () => this.cover());
+    this.camera = new Camera(this.viewport, this.stage, options.embedded ?? false, () => {
+      this.cover();
+      clearTimeout(this.resting);
+      this.resting = setTimeout(() => this.shown && this.emit("change", this.state), CAMERA_REST);
+    });
     this.viewport.addEventListener("click", (event) => this.onClick(event));
     this.viewport.addEventListener("dblclick", (event) => this.onDoubleClick(event));
     this.viewport.addEventListener("keydown", (event) => this.onKey(event));
@@ -115,9 +136,15 @@ export class GraphView {
     return () => this.events.removeEventListener(name, relay);
   }
 
-  get state(): ViewState {
+  get state(): PictureState {
     const { open = [], focus = "" } = this.shown ?? {};
-    return { open: [...open], focus, selected: this.selected, camera: this.camera.viewpoint };
+    const camera = this.camera.isHome ? undefined : this.anchors(1);
+    return { open: [...open], focus, selected: this.selected, camera };
+  }
+
+  survey(): Survey {
+    const drawn = [...(this.shown?.places.keys() ?? [])].filter((id) => this.box(id)?.holds !== undefined);
+    return { ...this.state, camera: this.anchors(SPARE_ANCHORS), drawn, isHome: this.camera.isHome };
   }
 
   box(id: BoxId): Box | undefined {
@@ -130,7 +157,7 @@ export class GraphView {
   }
 
   /** Resolves once the picture is in the page. Ids in `state` that the document lacks are ignored. */
-  async show(document: GraphDocument, source?: GroupSource, state: Partial<ViewState> = {}): Promise<void> {
+  async show(document: GraphDocument, source?: GroupSource, state: Partial<PictureState> = {}): Promise<void> {
     this.current = new Groups(document, source);
     adoptStyles(this.element);
     const showing = this.enter(this.current, new SceneBuilder(), state);
@@ -138,12 +165,12 @@ export class GraphView {
     await showing;
   }
 
-  async restore(state: Partial<ViewState>): Promise<void> {
+  async restore(state: Partial<PictureState>): Promise<void> {
     await this.change(({ groups, builder }) => this.enter(groups, builder, state));
   }
 
   clear(): void {
-    this.current = this.shown = this.hovered = undefined;
+    this.current = this.shown = this.hovered = this.camera.subject = undefined;
     this.selected = null;
     this.marked = [];
     this.painter.clear();
@@ -159,7 +186,7 @@ export class GraphView {
 
   select(id: BoxId | null): void {
     this.selected = id;
-    this.painter.light("selected", this.nearestPlace(id));
+    this.lightSelection();
     this.emit("change", this.state);
   }
 
@@ -174,6 +201,7 @@ export class GraphView {
       const place = this.shown?.places.get(id);
       if (!place) return false;
       this.camera.bringIntoView(rectangleOf(place), "centre");
+      this.bringIntoView(id);
       this.select(id);
       return true;
     });
@@ -187,43 +215,49 @@ export class GraphView {
   }
 
   async setOpen(id: BoxId, isOpen: boolean): Promise<void> {
-    await this.change(async (shown) => {
+    await this.step(async (shown) => {
       const open = new Set(shown.open);
-      if (isOpen) for (const next of await this.openingOf(id, shown.groups)) open.add(next);
+      if (isOpen) for (const next of await shown.groups.openingOf(id)) open.add(next);
       else open.delete(id);
       await this.draw({ ...shown, open }, () => this.holdStill(id, shown));
     });
   }
 
   async openAll(): Promise<void> {
-    await this.change(async (shown) => {
+    await this.step(async (shown) => {
       const open = new Set([...shown.open, ...(await shown.groups.fetchWithin(shown.focus, Infinity))]);
-      await this.draw({ ...shown, open }, () => this.home());
+      await this.rearrange({ ...shown, open });
     });
   }
 
   async closeAll(): Promise<void> {
-    await this.change((shown) => {
+    await this.step((shown) => {
       const open = new Set([...shown.open].filter((id) => !isWithin(id, shown.focus)));
-      return this.draw({ ...shown, open }, () => this.home());
+      return this.rearrange({ ...shown, open });
     });
   }
 
-  async resetOpen(): Promise<void> {
-    await this.restore({ selected: this.selected });
-  }
-
-  /** Fills the screen with one group; "" is the whole graph. */
+  /** Fills the screen with one group; "" is the whole graph. Going outwards leaves open the way back in. */
   async focus(id: BoxId): Promise<void> {
-    await this.change(async (shown) => {
+    await this.step(async (shown) => {
       await shown.groups.fetch([...ancestorsOf(id), id]);
       if (!shown.groups.get(id)) return;
-      await this.draw({ ...shown, focus: id }, () => {
+      const left = isWithin(shown.focus, id) && shown.focus ? shown.focus : null;
+      const open = new Set([...shown.open, ...(left ? [...ancestorsOf(left), left] : [])]);
+      const { selected } = this;
+      if (selected !== null && selected !== id && !(isWithin(selected, id) && this.box(selected)))
+        this.choose(undefined);
+      await this.draw({ ...shown, open, focus: id }, () => {
         this.home();
-        const left = this.nearestPlace(shown.focus);
-        if (left) this.camera.bringIntoView(rectangleOf(left), "centre");
+        this.bringIntoView(left);
+        this.bringIntoView(this.selected);
       });
     });
+  }
+
+  /** Gives the keyboard to the graph. */
+  takeKeys(): void {
+    this.viewport.focus({ preventScroll: true });
   }
 
   fit(): void {
@@ -283,14 +317,20 @@ export class GraphView {
     return done;
   }
 
+  private step(work: (shown: Shown) => Promise<void>): Promise<void> {
+    this.emit("step", null);
+    return this.change(work);
+  }
+
   private countWaiting(step: number): void {
     this.waiting += step;
     this.viewport.setAttribute("aria-busy", `${this.waiting > 0}`);
     if (this.waiting === (step > 0 ? 1 : 0)) this.emit("busy", step > 0);
   }
 
-  private async enter(groups: Groups, builder: SceneBuilder, state: Partial<ViewState>): Promise<void> {
-    const { open = groups.document.open, focus = "", selected = null, camera } = state;
+  private async enter(groups: Groups, builder: SceneBuilder, state: Partial<PictureState>): Promise<void> {
+    const { open = groups.document.open, focus = "", selected = null, camera = [] } = state;
+    const before = this.shown?.groups === groups ? undefined : this.shown?.root.geometry;
     await groups.fetch([...open, focus, ...ancestorsOf(focus), ...ancestorsOf(selected ?? "")]);
     const wanted = {
       groups,
@@ -300,11 +340,35 @@ export class GraphView {
     };
     await this.draw(wanted, () => {
       this.selected = selected !== null && groups.box(selected) ? selected : null;
-      if (camera) this.camera.moveTo(camera);
-      if (camera && this.camera.sees()) return;
-      this.home();
-      const place = this.nearestPlace(this.selected);
-      if (place) this.camera.bringIntoView(rectangleOf(place), "centre");
+      const anchor = camera.find(({ box }) => this.shown?.places.has(box));
+      const place = anchor && this.shown?.places.get(anchor.box);
+      const isReshaped = before && this.shown && differsMuch(before, this.shown.root.geometry);
+      if (place && !(isReshaped && this.camera.hasRoom())) moveToAnchor(this.camera, place, anchor);
+      else this.home();
+      if (!place || camera[0].box === selected) this.bringIntoView(this.selected);
+    });
+  }
+
+  private anchors(most: number): Anchor[] {
+    return anchorsOf(this.camera, this.shown?.places.values() ?? [], this.nearestPlace(this.selected), most);
+  }
+
+  /** Moves the camera only if a box, or the closed group that holds it, is out of sight. */
+  private bringIntoView(id: BoxId | null): void {
+    const place = this.nearestPlace(id);
+    if (!place || contains(this.camera.view, headOf(place))) return;
+    this.camera.bringIntoView(rectangleOf(place), "centre");
+    if (!this.camera.sees(headOf(place))) this.camera.bringIntoView(headOf(place), "centre");
+  }
+
+  /** Lays out anew, with the selection or else the boxes in the middle of the screen held still. */
+  private rearrange(wanted: Wanted): Promise<void> {
+    const anchors = this.camera.isHome && this.selected === null ? [] : this.anchors(1);
+    return this.draw(wanted, () => {
+      const place = this.nearestPlace(anchors[0]?.box ?? null);
+      if (place && !this.camera.hasRoom()) moveToAnchor(this.camera, place, anchors[0]);
+      else this.home();
+      this.bringIntoView(this.selected);
     });
   }
 
@@ -324,7 +388,7 @@ export class GraphView {
       title: groups.box(id)?.title ?? id,
     }));
     fillBreadcrumb(this.breadcrumb, [{ id: "", title: groups.document.title }, ...path], (id) => {
-      this.viewport.focus({ preventScroll: true });
+      this.takeKeys();
       void this.focus(id);
     });
     this.viewport.setAttribute("aria-label", `Graph of ${groups.document.title}`);
@@ -337,9 +401,15 @@ export class GraphView {
     this.hovered = undefined;
     this.painter.show(this.shown.root, palette, this.shown.places.size);
     this.cover();
-    this.painter.light("selected", this.nearestPlace(this.selected));
+    this.lightSelection();
     this.mark(this.marked);
     fillLegend(this.legend, palette);
+  }
+
+  private lightSelection(): void {
+    const place = this.nearestPlace(this.selected);
+    this.painter.light("selected", place);
+    this.camera.subject = place && headOf(place);
   }
 
   private cover(): void {
@@ -351,22 +421,6 @@ export class GraphView {
     if (!old || !now) return;
     this.camera.follow(anchorOf(old), anchorOf(now));
     if (!this.camera.sees(rectangleOf(now))) this.camera.bringIntoView(rectangleOf(now), "nudge");
-  }
-
-  /** The groups that open with one: the branches of an `if`, the first block of a run, or what it merely wraps. */
-  private async openingOf(id: BoxId, groups: Groups): Promise<BoxId[]> {
-    const opening = [id];
-    for (const next of opening) {
-      await groups.fetch([next]);
-      const boxes = groups.get(next)?.boxes ?? [];
-      for (const [index, box] of boxes.entries()) {
-        const isSample = index === 0 && groups.box(next)?.role === "repeat";
-        const isBulk = box.role === "call" && 2 * (box.holds ?? 0) > (groups.box(next)?.holds || Infinity);
-        const comesAlong = boxes.length === 1 || box.role === "branch" || isSample || isBulk;
-        if (box.holds !== undefined && comesAlong) opening.push(box.id);
-      }
-    }
-    return opening.filter((next) => groups.get(next));
   }
 
   /** The box itself if it is drawn, or else the closed group that holds it. */
@@ -391,9 +445,9 @@ export class GraphView {
 
   private choose(place: Place | undefined): void {
     const id = place ? boxAt(place).id : null;
-    this.select(id);
     // The terminals of a full-screen group exist only in the picture, so there is nothing to tell of them.
     this.emit("select", (id && this.box(id)) || null);
+    this.select(id);
   }
 
   private toggle(place: Place): void {
@@ -441,6 +495,10 @@ export class GraphView {
     event.preventDefault();
     event.stopPropagation();
   }
+}
+
+function differsMuch(a: Size, b: Size): boolean {
+  return Math.abs(Math.log(a.width / b.width)) + Math.abs(Math.log(a.height / b.height)) > Math.log(1.5);
 }
 
 function layOut({ groups, builder, open, focus }: Wanted): Promise<Scene> {

@@ -62,6 +62,22 @@ export class Groups {
     return levels.slice(1).flat();
   }
 
+  /** The groups that open with one: the branches of an `if`, the first block of a run, or what it merely wraps. */
+  async openingOf(id: BoxId): Promise<BoxId[]> {
+    const opening = [id];
+    for (const next of opening) {
+      await this.fetch([next]);
+      const boxes = this.get(next)?.boxes ?? [];
+      for (const [index, box] of boxes.entries()) {
+        const isSample = index === 0 && this.box(next)?.role === "repeat";
+        const isBulk = box.role === "call" && 2 * (box.holds ?? 0) > (this.box(next)?.holds || Infinity);
+        const comesAlong = boxes.length === 1 || box.role === "branch" || isSample || isBulk;
+        if (box.holds !== undefined && comesAlong) opening.push(box.id);
+      }
+    }
+    return opening.filter((next) => this.get(next));
+  }
+
   /** A group as it is drawn on its own: what crosses its border becomes boxes. */
   standalone(id: BoxId): Group {
     const group = this.groups.get(id) ?? { id, boxes: [], values: [], inputs: [], outputs: [] };
@@ -70,7 +86,9 @@ export class Groups {
         .filter((value) => value >= 0)
         .map((value): Box => {
           const [inputs, outputs] = role === "input" ? [[], [value]] : [[value], []];
-          return { id: `${id}/#${role}${value}`, role, title: group.values[value].name ?? role, inputs, outputs };
+          // A result's name is that of whatever reads it next, such as "input", which says nothing of this group.
+          const title = role === "input" ? (group.values[value].name ?? role) : role;
+          return { id: `${id}/#${role}${value}`, role, title, inputs, outputs };
         });
     const boxes = [...terminals("input", group.inputs), ...group.boxes, ...terminals("output", group.outputs)];
     const standing = this.standing.get(id) ?? { ...group, boxes, inputs: [], outputs: [] };

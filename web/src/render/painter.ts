@@ -1,6 +1,6 @@
 /** Keeps the SVG in step with the scene. Of a large scene, only what is on or near the screen is in the page. */
 
-import { overlaps, type Rectangle } from "../layout/geometry";
+import { contains, overlaps, type Rectangle } from "../layout/geometry";
 import type { Scene } from "../layout/scene";
 import type { BoxId } from "../protocol/graph";
 import type { Palette } from "./colouring";
@@ -157,9 +157,4 @@ function grow({ x, y, width, height }: Rectangle, share: number): Rectangle {
     width: width * (1 + 2 * share),
     height: height * (1 + 2 * share),
   };
-}
-
-function contains(outer: Rectangle, inner: Rectangle): boolean {
-  const isWideEnough = outer.x <= inner.x && inner.x + inner.width <= outer.x + outer.width;
-  return isWideEnough && outer.y <= inner.y && inner.y + inner.height <= outer.y + outer.height;
 }

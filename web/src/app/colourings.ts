@@ -1,0 +1,26 @@
+/** The colourings that the viewer offers, in the order of its menu. */
+
+import type { Colouring } from "../render/index.ts";
+import type { ViewerStore } from "./store.ts";
+
+interface ColouringChoice {
+  id: Colouring;
+  /** It follows "Colour by". */
+  label: string;
+  isOffered?(store: ViewerStore): boolean;
+}
+
+export const COLOURINGS: ColouringChoice[] = [
+  { id: "kind", label: "kind" },
+  { id: "parameters", label: "parameters" },
+  { id: "flops", label: "FLOPs" },
+];
+
+export function offeredColourings(store: ViewerStore): ColouringChoice[] {
+  return COLOURINGS.filter(({ isOffered }) => isOffered?.(store) ?? true);
+}
+
+export function nextColouring(store: ViewerStore): Colouring {
+  const ids = offeredColourings(store).map(({ id }) => id);
+  return ids[(ids.indexOf(store.colouring.value) + 1) % ids.length];
+}

@@ -1,0 +1,101 @@
+/** Keeps the view in the browser's history: in the address for others, and in the entry itself for Back and reload. */
+
+import { encodeLink, type LinkState } from "./links.ts";
+
+export interface Entry {
+  /** The id of the opening that this is a view of. */
+  opening: string;
+  name: string;
+  /** The query that opens it. Files from the device have none, and so no address. */
+  query: string | null;
+  link: LinkState;
+}
+
+const VERSION = 1;
+/** Browsers stop taking changes of the history that come much faster. In milliseconds. */
+const WRITE_DELAY = 300;
+const TEXT_KEY = "jitscope-text-1-";
+
+const baseAddress = () => location.href.replace(/[?#].*/, "");
+
+/** What a step is told by: neither the camera nor the playground's text is undone by Back. */
+function placeOf({ link }: Entry): string {
+  return JSON.stringify({ ...link, code: undefined, view: { ...link.view, camera: undefined } });
+}
+
+export class ViewHistory {
+  private current: Entry | null = null;
+  /** The user's count of steps when the current entry began. Unknown until its first view is recorded. */
+  private steps?: number;
+  private timer?: ReturnType<typeof setTimeout>;
+  private readonly texts = new Map<string, string>();
+
+  /** The entry that the browser has just gone to, if the page made it. */
+  arrive(): Entry | null {
+    clearTimeout(this.timer);
+    this.steps = undefined;
+    this.current = history.state?.version === VERSION ? history.state.entry : null;
+    return this.current;
+  }
+
+  /** Begins a new entry. Null is the start screen. */
+  push(entry: Entry | null): void {
+    if (this.current) this.write("replaceState");
+    this.current = entry;
+    this.steps = undefined;
+    this.write("pushState", baseAddress() + (entry?.query ?? ""));
+    void this.flush();
+  }
+
+  /** Notes the view: in a new entry if the user has taken a step that changed it, and else in the current one. */
+  record(entry: Entry, steps: number): void {
+    const isStep = this.current && steps !== (this.steps ?? steps) && placeOf(entry) !== placeOf(this.current);
+    if (isStep) this.write("replaceState");
+    const isFirst = this.steps === undefined;
+    this.current = entry;
+    if (isStep || isFirst) {
+      this.steps = steps;
+      this.write(isStep ? "pushState" : "replaceState");
+    }
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.flush(), WRITE_DELAY);
+  }
+
+  /** Brings the address up to date, and returns it. */
+  async flush(): Promise<string> {
+    clearTimeout(this.timer);
+    const entry = this.current;
+    const hasLink = entry && entry.query !== null && Object.values(entry.link).some((value) => value !== undefined);
+    const address = baseAddress() + (entry?.query ?? "") + (hasLink ? await encodeLink(entry.link) : "");
+    if (entry === this.current) this.write("replaceState", address);
+    return address;
+  }
+
+  /** Keeps the playground's text at once, which the history cannot. All steps of one opening share the latest. */
+  keepText(opening: string, text: string): void {
+    this.texts.set(opening, text);
+    try {
+      sessionStorage.setItem(TEXT_KEY + opening, text);
+    } catch {
+      // Storage can be forbidden or full, and the entry's own copy then serves a reload.
+    }
+  }
+
+  linkOf({ opening, link }: Entry): LinkState {
+    let stored: string | null = null;
+    try {
+      stored = sessionStorage.getItem(TEXT_KEY + opening);
+    } catch {
+      // As in `keepText`.
+    }
+    return { ...link, code: this.texts.get(opening) ?? stored ?? link.code };
+  }
+
+  private write(how: "replaceState" | "pushState", address?: string): void {
+    try {
+      history[how](this.current && { version: VERSION, entry: this.current }, "", address);
+    } catch {
+      // A sandboxed frame may not change its history, and the page works as well without.
+    }
+  }
+}

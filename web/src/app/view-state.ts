@@ -1,0 +1,24 @@
+/** The one record of what the user is looking at. Every change keeps it, the link holds it, and Back walks it. */
+
+import type { ViewKey } from "../protocol/session.ts";
+import type { PictureState } from "../render/index.ts";
+
+export interface ViewState {
+  function?: string;
+  exact?: boolean;
+  inputs?: string[];
+  /** The inputs of the functions that are not on screen. */
+  others?: { function: string; inputs: string[] }[];
+  view?: PictureState;
+  /** The path of a selected module that has no box of its own. */
+  module?: string;
+  /** The path of a checkpoint's selected row. */
+  item?: string;
+  colouring?: string;
+  direction?: "down" | "right";
+  extras?: Record<string, string>;
+}
+
+export function isSameKey(a: ViewKey, b: ViewKey | undefined): boolean {
+  return a.function === b?.function && a.exact === b.exact && JSON.stringify(a.inputs) === JSON.stringify(b.inputs);
+}

@@ -1,0 +1,30 @@
+/** The panels that can stand at the left of the stage. Each gets a button in the bar and a shortcut. */
+
+import type { ComponentType } from "preact";
+import type { ViewerStore } from "../app/store.ts";
+import type { IconName } from "./icons.tsx";
+import { Modules } from "./modules.tsx";
+import { type Playground, SourcePane } from "./source.tsx";
+
+interface DockKind {
+  title: string;
+  icon: IconName;
+  key: string;
+  isOffered(store: ViewerStore): boolean;
+  Body: ComponentType<{ store: ViewerStore; playground?: Playground }>;
+}
+
+export type Dock = "modules" | "source";
+
+const hasGraph = (store: ViewerStore) => store.overview.value?.entry !== null;
+
+export const DOCKS: Record<Dock, DockKind> = {
+  modules: { title: "Modules", icon: "modules", key: "m", isOffered: hasGraph, Body: Modules },
+  source: {
+    title: "Source",
+    icon: "source",
+    key: "s",
+    isOffered: (store) => hasGraph(store) && Boolean(store.backend.value?.hasSource),
+    Body: SourcePane,
+  },
+};
