@@ -12,7 +12,7 @@ NEVER_FULLY_KNOWN = """
     _unique _unique2 unique_dim unique_consecutive unique_dim_consecutive bincount tril_indices triu_indices nms
     allclose is_contiguous stride sym_stride storage_offset sym_storage_offset is_conj is_neg is_leaf is_inference
     layout requires_grad is_sparse is_sparse_csr is_mkldnn q_scale q_zero_point qscheme q_per_channel_axis
-    _nested_tensor_from_mask _nested_tensor_from_mask_left_aligned
+    _nested_tensor_from_mask _nested_tensor_from_mask_left_aligned grad
 """
 """Their results depend on data, or on state that is not tracked."""
 

@@ -29,9 +29,8 @@ def samples(family, per_operator):
             schema = call.rule.schema
             if not any(argument.is_written and argument.is_keyword_only for argument in schema.arguments):
                 by_name.setdefault(call.name, []).append(call)
-    rng = random.Random(0)
-    for calls in by_name.values():
-        rng.shuffle(calls)
+    for name, calls in by_name.items():
+        random.Random(name).shuffle(calls)
         calls.sort(key=lambda call: not any(x.shape and 0 not in x.shape for x in tensors_in(decode(call.arguments))))
         yield from calls[:per_operator]
 

@@ -20,11 +20,12 @@ UNCHECKED = """
     _scaled_dot_product_flash_attention_for_cpu _native_multi_head_attention _transformer_encoder_layer_fwd
     native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional _native_batch_norm_legit_no_training
     _batch_norm_no_update _batch_norm_with_update _fused_rms_norm _prelu_kernel _reshape_alias _pack_padded_sequence
-    lstm gru rnn_tanh rnn_relu roi_pool ps_roi_pool
+    lstm gru rnn_tanh rnn_relu roi_pool ps_roi_pool from_file
 """.split()
-"""PyTorch does not check all their sizes, and reads past the end of a tensor that is too short."""
+"""PyTorch does not check all their sizes, and reads past the end of a tensor that is too short.
+`from_file` would make the file that it names."""
 PARTLY_REQUIRED = """
-    as_strided as_strided_copy as_strided_scatter masked_scatter from_file embedding_renorm _pad_packed_sequence
+    as_strided as_strided_copy as_strided_scatter masked_scatter embedding_renorm _pad_packed_sequence
     ctc_loss multi_margin_loss _masked_softmax _fft_c2r rrelu_with_noise lu_solve _weight_norm _batch_norm_impl_index
     native_group_norm quantize_per_channel fake_quantize_per_channel_affine fused_moving_avg_obs_fake_quant
     _fake_quantize_learnable_per_channel_affine fractional_max_pool2d fractional_max_pool3d lstm_cell gru_cell
@@ -73,7 +74,10 @@ def overload_of(call):
         and call.name != "quantized::prelu"
         and "PackedParams" not in repr([given, decode(call.results)])
     )
-    is_runnable = is_runnable and all(x.shape is not None for x in tensors_in(given))
+    # The prim:: operators of oneDNN read their settings from a node, and crash without one.
+    is_runnable = (
+        is_runnable and "mkldnn" not in call.name.lower() and all(x.shape is not None for x in tensors_in(given))
+    )
     return overload if overload and is_runnable and len(overload._schema.arguments) == len(call.arguments) else None
 
 

@@ -1,5 +1,7 @@
 """Formulas and requirements against PyTorch's recorded answers, and against the same rule on plain integers."""
 
+import re
+
 import pytest
 from symbolic_calls import FAMILIES, SymbolicCall, at_sizes, decode, is_complete, on_numbers, samples
 
@@ -33,5 +35,5 @@ def test_no_rule_passes_by_knowing_nothing_of_formulas():
                 with_numbers.add(call.name)
                 if is_complete(symbolic.results[:1]) and symbolic.flops is not None:
                     with_formulas.add(call.name)
-    # How many pieces a split gives depends on the size.
-    assert {name for name in with_numbers - with_formulas if "split" not in name} == set()
+    # How many pieces a split gives, and how many dimensions a squeeze leaves, depend on the sizes.
+    assert {name for name in with_numbers - with_formulas if not re.search("split|chunk|unbind|squeeze", name)} == set()

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from jitscope.ir.abstract import UNKNOWN, AbstractTensor
 from jitscope.operators.rules import RejectedError, convolution, find_rule
+from jitscope.operators.rules.extremes import from_integers
 from jitscope.sizes import Context, parse, parse_condition, substitute
 
 sys.path.append(str(Path(__file__).parents[1] / "shapes"))
@@ -99,6 +100,49 @@ def test_a_table_of_positions_limits_the_length(run):
     run("zero_", positions)
     run("embedding", f("10,8"), positions)
     assert len(run.required) == 2
+
+
+def looked_up(positions, rows=16):
+    try:
+        return Run()("embedding", f(f"{rows},4"), positions) is not None
+    except RejectedError:
+        return False
+
+
+@pytest.mark.parametrize("length", [3, 16, 17, 64, 65, 299])
+def test_the_range_of_an_index_is_followed_at_any_length(run, length):
+    saved = from_integers("int64", (1, 512), range(512))
+    counted = run("cumsum", run("to.dtype", run("ones", [30, length]), 4), 1)
+    for positions in [
+        run("arange", length),
+        run("expand", run("slice.Tensor", saved, 1, 0, length), [30, -1]),
+        run("sub.Scalar", run("select.int", run("narrow", saved, 1, 2, length), 0, 0), 2),
+        run("t", run("repeat", run("to.dtype", run("arange", length), 3), [30, 1])),
+        run("sub.Scalar", counted, 1),
+    ]:
+        assert looked_up(positions) == (length <= 16), positions
+
+
+def test_extremes_are_those_of_the_values(run):
+    """Against the same steps on a tensor that is small enough to keep its values."""
+    rng = random.Random(0)
+    steps = [("slice.Tensor", dim, *cut) for dim in (0, -1) for cut in [(1, END, 1), (0, -2, 2), (-3, END, 1)]]
+    steps += [("add.Scalar", 3), ("mul.Scalar", -2), ("unsqueeze", 0), ("unsqueeze", -1), ("transpose.int", 0, -1)]
+    steps += [("view", [-1]), ("repeat", [2, 1, 1]), ("repeat", [1, 1, 2]), ("select.int", 0, -1), ("cumsum", -1)]
+    compared = 0
+    for _ in range(600):
+        start = rng.choice([lambda size: run("arange", size), lambda size: run("ones", [2, size], 4)])
+        named, plain, symbolic = start(T), start(6), Run()
+        for operator, *args in rng.choices(steps, k=4):
+            try:
+                plain, named = run(operator, plain, *args), symbolic(operator, named, *args)
+            except RejectedError:
+                break
+            if named.extremes and plain.values:
+                ends = sorted(substitute(end, {"T": 6}) for end in named.extremes[:2])
+                assert ends == [min(plain.values), max(plain.values)], (operator, args, plain, named.extremes)
+                compared += 1
+    assert compared > 800
 
 
 def test_a_trace_does_its_size_arithmetic_on_formulas(run):

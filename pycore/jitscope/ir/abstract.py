@@ -47,6 +47,19 @@ UNKNOWN: Final = Unknown()
 """Any value that is not known, be it a number, a string, a list or one item of a list."""
 
 
+class Extremes(NamedTuple):
+    """The smallest and the largest value of a tensor that is not empty, in either order.
+
+    With an `axis`, which is counted from the end, the values go from `first` to `last` in equal steps along it, and
+    are the same along the other dimensions.
+    """
+
+    first: Size
+    last: Size
+    axis: int | None = None
+    step: Size = 0
+
+
 class WriteCounter:
     """Counts the writes to the memory that a tensor with values shares with its views."""
 
@@ -69,7 +82,7 @@ class AbstractTensor:
         dtype: str | None = None,
         shape: Shape | None = None,
         values: Sequence[Element] | None = None,
-        extremes: tuple[Size, Size] | None = None,
+        extremes: Extremes | None = None,
     ) -> None:
         self.dtype = dtype
         self.shape = shape
@@ -86,8 +99,8 @@ class AbstractTensor:
         return self._values
 
     @property
-    def extremes(self) -> tuple[Size, Size] | None:
-        """The two ends of its values, if it has any. They are kept for positions such as `arange(T)`."""
+    def extremes(self) -> Extremes | None:
+        """What is kept of whole numbers, such as `arange(T)`, when the values are not."""
         if self._extremes is None or self._writes != self._count_writes():
             return None
         return self._extremes

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 
-from jitscope.ir.abstract import MAX_VALUES, UNKNOWN, Element, Shape, Size, Unknown
+from jitscope.ir.abstract import MAX_VALUES, UNKNOWN, Element, Several, Shape, Size, Unknown
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import DEFAULT, Cast, DType, chosen
 from jitscope.operators.rules.element_functions import as_integer
 from jitscope.operators.rules.elements import filled, has_formula, holding, only_value
+from jitscope.operators.rules.extremes import progression
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import broadcast, checked, holds, positive, require
 from jitscope.operators.rules.size_arithmetic import both, divided, divided_up, minus, reaches, times, total
-from jitscope.operators.rules.support import INDEX_DTYPES, Maybe, RejectedError, Tensor, like, ranked, size_at, some
+from jitscope.operators.rules.support import Costed, Maybe, RejectedError, Tensor, Tensors, like, ranked, size_at, some
 from jitscope.operators.rules.views import cast
 from jitscope.sizes import Context, Formula, Integer
 
@@ -106,9 +107,7 @@ def _counted(context: Context, dtype: DType, first: Size, last: Size, stride: Si
     length = context.simplify(divided_up(span, step))
     if isinstance(length, int) and length <= MAX_VALUES:
         return holding(dtype, (length,), [total(first, times(at, stride)) for at in range(length)])
-    if isinstance(length, Formula) and dtype in INDEX_DTYPES:
-        return Tensor(dtype, (length,), None, (first, total(first, times(length - 1, stride))))
-    return Tensor(dtype, (length,))
+    return progression(dtype, (length,), -1, first, stride)
 
 
 @rule("arange")
@@ -218,3 +217,11 @@ def triangle_indices(dtype: Cast) -> Tensor:
 def from_file(context: Context, size: Maybe[Integer | None], dtype: Cast = None) -> Tensor:
     length = None if isinstance(size, Unknown) else size
     return Tensor(chosen(dtype, DEFAULT), (length if holds(context, reaches(length, 1)) else None,))
+
+
+@rule("grad", has_cost=True)
+def gradients(inputs: Tensors | Several, allow_unused: Maybe[bool]) -> Costed:
+    """The cost of the backward pass is not followed. An input that may be unused may have no gradient."""
+    if isinstance(inputs, Several):
+        return Costed(Several(like(inputs.item)) if allow_unused is False else UNKNOWN, None)
+    return Costed([like(x) if allow_unused is False else UNKNOWN for x in inputs], None)

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Final, TypeAlias
 
-from jitscope.dtypes import BOOLEAN, BY_NUMBER, INTEGER, OTHER
+from jitscope.dtypes import BOOLEAN as BOOLEAN
+from jitscope.dtypes import BY_NUMBER, OTHER
 from jitscope.dtypes import COMPLEX as COMPLEX
 from jitscope.dtypes import FLOATING as FLOATING
+from jitscope.dtypes import INTEGER as INTEGER
 from jitscope.ir.abstract import AbstractTensor, Unknown
 from jitscope.sizes import Formula
 

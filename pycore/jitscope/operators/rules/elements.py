@@ -7,9 +7,10 @@ import struct
 from collections.abc import Sequence
 from typing import Final
 
-from jitscope.ir.abstract import MAX_VALUES, Element, Ratio, Shape, Size, UnknownValueError, product
+from jitscope.ir.abstract import MAX_VALUES, Element, Extremes, Ratio, Shape, Size, UnknownValueError, product
 from jitscope.operators.rules.dtypes import DType
-from jitscope.operators.rules.element_functions import Compute, on_formulas, toward_zero
+from jitscope.operators.rules.element_functions import Compute, as_integer, on_formulas, toward_zero
+from jitscope.operators.rules.extremes import ranged
 from jitscope.operators.rules.requirements import holds
 from jitscope.operators.rules.size_arithmetic import differs
 from jitscope.operators.rules.support import Ints, Tensor, replaced
@@ -71,7 +72,10 @@ def small(shape: Shape | None) -> Ints | None:
 
 def filled(dtype: DType, shape: Shape | None, value: Element) -> Tensor:
     sizes = small(shape)
-    return Tensor(dtype, shape, None if sizes is None else [stored(value, dtype)] * math.prod(sizes))
+    if sizes is not None:
+        return Tensor(dtype, shape, [stored(value, dtype)] * math.prod(sizes))
+    number = as_integer(stored(value, dtype))
+    return ranged(dtype, shape, Extremes(number, number))
 
 
 def only_value(x: Tensor) -> Element:

@@ -106,7 +106,7 @@ def _outermost(context: Context, index: Tensor) -> list[Size]:
     """Those of its known values that have to be checked against a size."""
     if (extremes := index.extremes) is not None:
         is_filled = decided(context, fails(is_empty(index.shape)), "checks indices only if there are any")
-        return list(extremes) if is_filled else []
+        return [extremes.last, extremes.first] if is_filled else []
     numbers = [value for value in index.values or () if type(value) is int]
     formulas: list[Size] = [value for value in index.values or () if isinstance(value, Formula)]
     return [max(numbers), min(numbers), *formulas] if numbers else formulas
@@ -296,6 +296,7 @@ def _table_width(context: Context, weight: Tensor, indices: Tensor) -> Size:
     rows, width = ranked(weight, 2, what="weight")
     for number in _outermost(context, indices):
         require(context, exceeds(rows, number), "expects indices below {}, got {}", rows, number)
+        require(context, reaches(number, 0), "expects indices that are not negative, got {}", number)
     return width
 
 

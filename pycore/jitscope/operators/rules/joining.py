@@ -9,6 +9,7 @@ from jitscope.ir.abstract import UNKNOWN, Several, Shape, Size, Unknown, Unknown
 from jitscope.operators.rules.dtypes import promote_all
 from jitscope.operators.rules.element_functions import as_integer
 from jitscope.operators.rules.elements import holding, integers, joined, picked, small, strides_of, taken
+from jitscope.operators.rules.extremes import spread_over
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import agree, checked, decided, positive, require, same_shape, share
 from jitscope.operators.rules.size_arithmetic import (
@@ -256,7 +257,7 @@ def repeat(context: Context, x: Tensor, repeats: Shape, /) -> Tensor:
     shape = (1,) * (len(repeats) - len(x.shape)) + x.shape
     result = checked(context, tuple([times(*pair) for pair in zip(shape, checked(context, repeats), strict=True)]))
     if x.values is None or (sizes := small(shape)) is None or (goal := small(result)) is None:
-        return Tensor(x.dtype, result, None, x.extremes)
+        return spread_over(x, x.dtype, result)
     rows = zip(goal, sizes, strides_of(sizes), strict=True)
     return Tensor(
         x.dtype, result, picked(x.values, [[at % old * step for at in range(new)] for new, old, step in rows])

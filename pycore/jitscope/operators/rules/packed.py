@@ -19,7 +19,9 @@ def read_packed(instance: Instance) -> PackedParams | None:
             return _packed_at_load(instance.state.partition("::")[2], list(instance.attributes.values()))
         if name in ("Conv2dPackedParamsBase", "Conv3dPackedParamsBase"):
             return _convolution(instance.state)
-        if name in ("Conv2dOpContext", "TransposeConv2dOpContext") and isinstance(instance.state, tuple):
+        if name in ("Conv2dOpContext", "TransposeConv2dOpContext", "ConvOpContext") and isinstance(
+            instance.state, tuple
+        ):
             return _plain_convolution(instance.state[:-2])
         if name == "CellParamsBase":
             return _cell(instance.state)
@@ -60,7 +62,9 @@ def _packed_at_load(operator: str, arguments: list[object]) -> PackedParams | No
         case [Tensor() as weight, *rest] if operator.startswith(("linear_", "embedding_bag_")):
             return PackedParams((_abstract(weight),), _bias(rest[0] if rest else None))
         case _ if operator.startswith("conv") and operator.endswith("_prepack"):
-            return _plain_convolution(arguments[:-2] if "clamp" in operator else arguments)
+            # XNNPACK's end in two bounds, and oneDNN's in an input size and the name of an activation.
+            has_extras = "clamp" in operator or (bool(arguments) and isinstance(arguments[-1], str))
+            return _plain_convolution(arguments[:-2] if has_extras else arguments)
     return None
 
 

@@ -12,7 +12,6 @@ from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import Cast, DType, chosen, promote, to_complex, to_float, to_real
 from jitscope.operators.rules.element_functions import (
     Compute,
-    as_integer,
     clamped,
     floored,
     floored_remainder,
@@ -24,11 +23,12 @@ from jitscope.operators.rules.element_functions import (
     truncated,
     truncated_remainder,
 )
-from jitscope.operators.rules.elements import count_nonzero, expanded, filled, holding, mapped, only_value
+from jitscope.operators.rules.elements import count_nonzero, expanded, filled, holding, mapped, only_value, small
+from jitscope.operators.rules.extremes import combined
 from jitscope.operators.rules.registry import prefixed, rule
 from jitscope.operators.rules.requirements import broadcast, fits, require
-from jitscope.operators.rules.size_arithmetic import divided, either, equals, is_multiple, times, total
-from jitscope.operators.rules.support import INDEX_DTYPES, Maybe, Pair, Tensor, axis, known, like, resized, size_at
+from jitscope.operators.rules.size_arithmetic import divided, either, equals, is_multiple
+from jitscope.operators.rules.support import Maybe, Pair, Tensor, axis, known, like, resized, size_at
 from jitscope.sizes import Context
 
 Result: TypeAlias = Callable[[DType], DType]
@@ -56,11 +56,10 @@ def apply(
 ) -> Tensor:
     shape, common = broadcast(context, operands), promote(operands)
     dtype = result(common)
-    if compute is None or operands[0].values is None:
-        if compute in (operator.add, operator.sub) and (ends := operands[0].extremes) and dtype in INDEX_DTYPES:
-            shift = times(as_integer(only_value(operands[1])), 1 if compute is operator.add else -1)
-            return Tensor(dtype, shape, None, None if shift is None else (total(ends[0], shift), total(ends[1], shift)))
+    if compute is None or not operands[0].counters:
         return Tensor(dtype, shape)
+    if len(operands) == 2 and (operands[0].values is None or operands[1].values is None or small(shape) is None):
+        return combined(compute, operands[0], operands[1], dtype, shape)
     return holding(dtype, shape, mapped(context, compute, operands, shape, common if result is _boolean else dtype))
 
 

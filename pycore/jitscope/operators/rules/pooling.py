@@ -19,6 +19,7 @@ def _with_sizes(context: Context, x: Tensor, rank: int, sizes: Maybe[Shape]) -> 
 def _pooling(rank: int) -> None:
     quantized = f"quantized::max_pool{rank}d" if rank < 3 else ""
 
+    @rule(f"mkldnn_max_pool{rank}d" if rank > 1 else "", keeps_dtype=True)
     @rule(f"max_pool{rank}d max_pool{rank}d_with_indices quantized_max_pool{rank}d {quantized}", keeps_dtype=True)
     def sliding(
         context: Context,
@@ -73,6 +74,7 @@ def _pooling(rank: int) -> None:
         return _with_sizes(context, x, rank, output_size)
 
     @rule(f"adaptive_avg_pool{rank}d", keeps_dtype=True)
+    @rule("mkldnn_adaptive_avg_pool2d" if rank == 2 else "", keeps_dtype=True)
     @rule(f"_adaptive_avg_pool{rank}d" if rank > 1 else "", keeps_dtype=True)
     def average_to_size(context: Context, x: Tensor, /, output_size: Maybe[Shape]) -> Tensor:
         for size in (x.shape or ())[-rank:]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from functools import reduce
 
 from jitscope.ir.abstract import Shape, Size, UnknownValueError, format_shape, product
-from jitscope.operators.rules.dtypes import accumulated, promote, promote_all, promote_pair
+from jitscope.operators.rules.dtypes import Cast, accumulated, chosen, promote, promote_all, promote_pair
 from jitscope.operators.rules.elements import has_formula
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import (
@@ -16,6 +16,7 @@ from jitscope.operators.rules.requirements import (
     broadcast,
     broadcast_pair,
     fits,
+    has_one_each,
     holds,
     require,
     same_shape,
@@ -140,6 +141,27 @@ def sum_of_products(context: Context, addend: Tensor, a: Tensor, b: Tensor, /) -
 def integer_product(context: Context, a: Tensor, b: Tensor, /) -> Costed:
     shape, flops = multiplied(context, ranked(a, 2), ranked(b, 2))
     return Costed(Tensor("int32", shape), flops)
+
+
+@rule("_scaled_mm", has_cost=True)
+def scaled_product(context: Context, a: Tensor, b: Tensor, /, bias: Tensor | None, out_dtype: Cast) -> Costed:
+    shape, flops = multiplied(context, ranked(a, 2), ranked(b, 2))
+    has_one_each(context, bias, shape[1], "a bias for each of {} columns")
+    return Costed(Tensor(chosen(out_dtype, a.dtype), shape), flops)
+
+
+@rule("_grouped_mm", has_cost=True)
+def grouped_product(context: Context, a: Tensor, b: Tensor, /, offs: Tensor | None, out_dtype: Cast) -> Costed:
+    """The offsets cut a 2-D factor into groups: its rows, its columns or, if both are 2-D, the inner dimension."""
+    left, right = ranked(a, 2, 3), ranked(b, 2, 3)
+    shape, flops = multiplied(context, left[-2:], right[-2:])
+    groups = None if offs is None else offs.numel
+    for factor in (left, right):
+        if len(factor) == 3:
+            groups = agree(context, groups, factor[0], "{} groups")
+    if len(left) == len(right):
+        shape, flops = (groups, *shape), times(flops, groups if len(left) == 3 else 1)
+    return Costed(Tensor(chosen(out_dtype, a.dtype), shape), flops)
 
 
 @rule("outer ger")

@@ -88,9 +88,9 @@ def linear(context: Context, x: Tensor, packed: PackedParams, /) -> Costed:
 
 def _convolutions(rank: int) -> None:
     names = f"conv{rank}d conv{rank}d_relu conv{rank}d_dynamic conv_transpose{rank}d conv_transpose{rank}d_dynamic"
-    mobile = "prepacked::conv2d_clamp_run prepacked::conv2d_transpose_clamp_run" if rank == 2 else ""
+    mobile = "prepacked::conv2d_clamp_run prepacked::conv2d_transpose_clamp_run mkldnn_prepacked::conv2d_run"
 
-    @rule(f"{_names(names)} {mobile}", has_cost=True, keeps_dtype=True)
+    @rule(f"{_names(names)} {mobile if rank == 2 else ''}", has_cost=True, keeps_dtype=True)
     def convolution(context: Context, x: Tensor, packed: PackedParams, /) -> Costed:
         # A one-dimensional convolution is packed as a two-dimensional one of height 1.
         weight = ranked(packed.weights[0], rank + 2, max(rank, 2) + 2, what="weight")
@@ -131,14 +131,17 @@ def look_up_rows(table: Tensor, indices: Tensor, /, offsets: Tensor | None, incl
 
 
 @rule(_names("linear_prepack linear_prepack_fp16 embedding_bag_prepack"))
+@rule("prepacked::linear_clamp_prepack")
 def pack(weight: Tensor, bias: Tensor | None = None, /) -> PackedParams:
     return PackedParams((like(weight),), bias)
 
 
 @rule(_names("conv_prepack " + " ".join([f"conv{rank}d_prepack conv_transpose{rank}d_prepack" for rank in (1, 2, 3)])))
+@rule("prepacked::conv2d_clamp_prepack prepacked::conv2d_transpose_clamp_prepack mkldnn_prepacked::conv2d_prepack")
 def pack_convolution(
     weight: Tensor,
     bias: Tensor | None,
+    /,
     stride: Ints,
     padding: Ints,
     dilation: Ints,

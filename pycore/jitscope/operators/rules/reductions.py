@@ -12,6 +12,7 @@ from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import Cast, DType, accumulated, chosen, to_float, to_real
 from jitscope.operators.rules.element_functions import Compute, as_integer
 from jitscope.operators.rules.elements import has_formula, holding, permuted, small
+from jitscope.operators.rules.extremes import extremes_of, progression
 from jitscope.operators.rules.pointwise import Result, apply
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import (
@@ -234,8 +235,12 @@ def distances_within(x: Tensor, /) -> Tensor:
 
 
 @rule("cumsum")
-def running_sum(x: Tensor, /, dtype: Cast = None) -> Tensor:
+def running_sum(x: Tensor, /, dim: Maybe[int], dtype: Cast = None) -> Tensor:
     goal = chosen(dtype, accumulated(x.dtype))
+    if (x.values is None or x.rank != 1) and x.shape and isinstance(dim, int):
+        ends = extremes_of(x)
+        if ends is not None and ends.first == ends.last:
+            return progression(goal, x.shape, axis(dim, len(x.shape)) - len(x.shape), ends.first, ends.first)
     if x.values is None or x.rank != 1 or goal != "int64" or not dtypes.is_integral(x.dtype):
         return Tensor(goal, x.shape)
     sizes = [as_integer(value) for value in x.values]

@@ -22,7 +22,7 @@ _F = TypeVar("_F", bound=Callable[..., object])
 
 _FAMILIES = """
     queries views pointwise creation joining indexing products convolution normalization pooling reductions
-    attention resampling recurrent quantized vision spectral losses linalg
+    attention resampling recurrent quantized vision spectral losses linalg backends autocast
 """
 FAMILIES: Final = _FAMILIES.split()
 """The modules that hold rules, imported in this order, commonest first, until one has the operator."""

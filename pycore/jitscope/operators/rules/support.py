@@ -25,7 +25,6 @@ Maybe: TypeAlias = _T | Unknown
 Pair: TypeAlias = tuple[AbstractTensor, AbstractTensor]
 Triple: TypeAlias = tuple[AbstractTensor, AbstractTensor, AbstractTensor]
 
-INDEX_DTYPES: Final = ("int64", "int32")
 MAX_PIECES: Final = 65_536
 """A longer list of tensors is left unknown, so that a size in a file cannot exhaust memory."""
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from jitscope.ir.abstract import Shape, Size, Unknown, format_shape, product
+from jitscope.ir.abstract import Element, Shape, Size, Unknown, format_shape, product
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import Cast, chosen
 from jitscope.operators.rules.element_functions import as_integer
 from jitscope.operators.rules.elements import expanded, holding, only_value, permuted, small, taken
+from jitscope.operators.rules.extremes import in_order, in_shape, part_of, ranged, spread_over
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import (
     agree,
@@ -38,7 +39,6 @@ from jitscope.operators.rules.size_arithmetic import (
     total,
 )
 from jitscope.operators.rules.support import (
-    INDEX_DTYPES,
     Ints,
     Maybe,
     RejectedError,
@@ -61,8 +61,9 @@ _OPEN_END: Final = 2**62
 
 def reshaped(x: Tensor, shape: Shape | None) -> Tensor:
     """The same elements in the same order."""
-    values = x.values
-    return Tensor(x.dtype, shape, None if values is None or small(shape) is None else values, x.extremes)
+    if not x.counters:
+        return Tensor(x.dtype, shape)
+    return in_shape(x, shape) if x.values is None or small(shape) is None else Tensor(x.dtype, shape, x.values)
 
 
 @rule(
@@ -76,9 +77,7 @@ def identity(x: Tensor, /) -> Tensor:
 
 
 def _cast(x: Tensor, dtype: str | None) -> Tensor:
-    result = holding(dtype, x.shape, x.values)
-    if x.extremes is not None and dtype in INDEX_DTYPES:
-        result = Tensor(dtype, x.shape, None, x.extremes)
+    result = holding(dtype, x.shape, x.values) if x.extremes is None else ranged(dtype, x.shape, x.extremes)
     if dtype is None or x.dtype in (dtype, None):
         result.share_memory(x)
     return result
@@ -225,8 +224,9 @@ for _rank in (1, 2, 3):
 
 
 def _reordered(x: Tensor, order: Sequence[int]) -> Tensor:
-    shape = x.shape or (None,) * len(order)
-    return Tensor(x.dtype, tuple([shape[at] for at in order]), permuted(x, order), x.extremes)
+    sizes = x.shape or (None,) * len(order)
+    shape = tuple([sizes[at] for at in order])
+    return Tensor(x.dtype, shape, permuted(x, order)) if x.extremes is None else in_order(x, shape, order)
 
 
 @rule("permute permute_copy", is_view=True)
@@ -282,7 +282,9 @@ def expand(context: Context, x: Tensor, wanted: Shape, /) -> Tensor:
         elif old not in (new, 1):
             require(context, either(equals(old, new), equals(old, 1)), complaint, x.shape, wanted, reason=reason)
     result = checked(context, tuple(shape))
-    return Tensor(x.dtype, result, expanded(x, result), x.extremes)
+    if x.counters and (x.values is None or small(result) is None):
+        return spread_over(x, x.dtype, result)
+    return Tensor(x.dtype, result, expanded(x, result))
 
 
 @rule("expand_as", is_view=True)
@@ -314,11 +316,19 @@ def check_index(context: Context, index: Size, size: Size, at: int) -> None:
         require(context, test, complaint, index, at, size, reason=reason)
 
 
+def _part(x: Tensor, shape: Shape, at: int, start: Size, step: Size, values: Sequence[Element] | None = None) -> Tensor:
+    return part_of(x, shape, at, start, step) if x.counters and values is None else Tensor(x.dtype, shape, values)
+
+
 @rule("select select_copy", is_view=True)
 def select(context: Context, x: Tensor, /, dim: int, index: Size) -> Tensor:
     shape = ranked_from(x, 1)
     at = axis(dim, len(shape))
     check_index(context, index, shape[at], at)
+    if x.extremes is not None:
+        return in_shape(
+            part_of(x, replaced(shape, at, 1), at, _from_front(context, index, shape[at]), 1), replaced(shape, at)
+        )
     return Tensor(x.dtype, replaced(shape, at), taken(x, at, [index]) if isinstance(index, int) else None)
 
 
@@ -349,11 +359,14 @@ def slice_(
     if size is None or isinstance(start, Unknown) or isinstance(end, Unknown) or step is None:
         return Tensor(x.dtype, replaced(shape, at, None))
     if isinstance(size, Formula) or isinstance(start, Formula) or isinstance(end, Formula) or isinstance(step, Formula):
-        return Tensor(x.dtype, replaced(shape, at, divided_up(_slice_length(context, size, start, end), step)))
+        first = 0 if start is None else larger(_from_front(context, start, size), 0)
+        return _part(
+            x, replaced(shape, at, divided_up(_slice_length(context, size, start, end), step)), at, first, step
+        )
     # len() of a range is limited to 32 bits in WebAssembly.
     kept = range(*slice(start, end, step).indices(size))
     length = max(0, -((kept.start - kept.stop) // step))
-    return Tensor(x.dtype, replaced(shape, at, length), taken(x, at, kept))
+    return _part(x, replaced(shape, at, length), at, kept.start, step, taken(x, at, kept))
 
 
 @rule("narrow narrow_copy", is_view=True)
@@ -366,7 +379,8 @@ def narrow(context: Context, x: Tensor, /, dim: int, start: Tensor, length: Size
         require(context, test, complaint, count(length, "element"), index, size, reason=reason)
     if x.values is not None and isinstance(first, int) and isinstance(length, int):
         return slice_(context, x, dim, first, first + length, 1)
-    return resized(x, dim, length)
+    shape = resized(x, dim, length).shape
+    return _part(x, shape, axis(dim, len(shape)), first, 1) if shape else like(x)
 
 
 @rule("unfold unfold_copy", is_view=True)
