@@ -15,7 +15,6 @@ from jitscope.ir.abstract import (
     format_shape,
 )
 from jitscope.operators.rules.dtypes import DType
-from jitscope.operators.rules.size_arithmetic import total as total
 
 _T = TypeVar("_T")
 Tensor: TypeAlias = AbstractTensor
