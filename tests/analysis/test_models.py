@@ -129,7 +129,7 @@ def test_packed_weights_are_counted():
 def test_an_exported_program_has_its_modules_and_symbolic_sizes():
     graph = evaluate(jitscope.load(FIXTURES.parent / "formats/net.pt2"))
     assert [call.module for call in graph.calls] == ["body.0", "body.1", "body.2", "body", "head", "head"]
-    assert str(graph.result).startswith("float32[s")
+    assert str(graph.result).startswith("float32[N,")
 
 
 def test_the_command_prints_a_table(capsys):

@@ -6,10 +6,13 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from jitscope.diagnostics import Span
     from jitscope.ir.graph import Graph
     from jitscope.ir.schema import Schema
     from jitscope.ir.types import ClassType
+    from jitscope.sizes import Condition
 
 
 class Function(ABC):
@@ -17,6 +20,8 @@ class Function(ABC):
 
     has_recorded_shapes = False
     """Whether the values of its graph say what they were for the inputs that the file recorded."""
+    input_conditions: Sequence[Condition] = ()
+    """What the symbols in those shapes must meet, beyond their bounds. They are known once the graph is."""
 
     def __init__(self, qualified_name: str, owner: ClassType | None = None, span: Span | None = None) -> None:
         self.qualified_name = qualified_name

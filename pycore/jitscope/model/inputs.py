@@ -17,7 +17,7 @@ from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Size
 from jitscope.ir.schema import NO_DEFAULT, Argument
 from jitscope.ir.types import EnumType, Type
 from jitscope.ir.values import Device, EnumValue
-from jitscope.sizes import Formula, parse
+from jitscope.sizes import Formula, names_in, parse
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
@@ -122,6 +122,15 @@ def parse_input(text: str, type_: Type | None = None) -> object:
     else:
         value = _Parser(text).parse()
     return value if type_ is None else conform(value, type_)
+
+
+def symbol_names(value: object) -> set[str]:
+    """The names of all symbolic sizes in a parsed input."""
+    if isinstance(value, AbstractTensor):
+        value = value.shape or ()
+    if isinstance(value, list | tuple | dict):
+        return {name for item in (value.values() if isinstance(value, dict) else value) for name in symbol_names(item)}
+    return set(names_in(value)) if isinstance(value, Formula) else set()
 
 
 def format_input(value: object) -> str:

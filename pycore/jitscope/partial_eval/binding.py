@@ -25,6 +25,7 @@ from jitscope.partial_eval.domain.values import (
     may_alias,
 )
 from jitscope.partial_eval.residual import awaited
+from jitscope.sizes import Formula
 
 if TYPE_CHECKING:
     from jitscope.ir.graph import StorageId, Value
@@ -74,7 +75,8 @@ class Binder:
         if isinstance(value, Dynamic) and isinstance(fact, DynamicFact):
             value.first_call, value.cases, value.packed = fact.first_call, fact.cases or value.cases, fact.packed
             value.inner = fact.inner
-            value.formula = source.known = fact.formula
+            value.formula = fact.formula
+            source.known = fact.formula if isinstance(fact.formula, Formula) else UNKNOWN
             if isinstance(fact.inner, TensorFact | ContainerFact):
                 source.storages = fact.inner.storages
         return value
@@ -100,10 +102,8 @@ class Binder:
             value.cases = _BOOLEANS
         return value
 
-    def symbolic(self, formula: object, source: Value) -> Dynamic:
-        value = Dynamic(source.type, source)
-        value.formula = source.known = formula
-        return value
+    def symbolic(self, formula: object, source: Value) -> object:
+        return self.value(DynamicFact(formula=formula), source)
 
     def part(self, whole: Value, key: object, type_: Type, name: str = "") -> Value:
         """One item of a tuple, a list or a dict that exists in the graph."""

@@ -10,17 +10,19 @@ from jitscope.faults import own_fault
 from jitscope.ir.abstract import UNKNOWN
 from jitscope.ir.graph import Call, Graph, SavedItem
 from jitscope.ir.schema import NO_DEFAULT
-from jitscope.model.inputs import bind_inputs, parameters_of, recorded_inputs
+from jitscope.model.inputs import bind_inputs, parameters_of, recorded_inputs, symbol_names
 from jitscope.model.lookup import Target, find_function
 from jitscope.model.modules import dotted, module_tree
 from jitscope.nesting import deep_recursion
 from jitscope.partial_eval.domain.heap import StoppedError
 from jitscope.partial_eval.evaluation import Evaluation, Failure
 from jitscope.partial_eval.evaluator import Evaluator, RaisedError
+from jitscope.partial_eval.guards import check_inputs
 from jitscope.partial_eval.handlers.calls import run_entry
 from jitscope.partial_eval.handlers.dispatch import HANDLERS
 from jitscope.partial_eval.liveness import eliminate_dead_code
 from jitscope.partial_eval.residual import awaited
+from jitscope.sizes import Context
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
@@ -43,7 +45,12 @@ def evaluate(model: Model, function: Function | str | None = None, inputs: Seque
 
 
 def evaluate_with(
-    model: Model, target: Target, described: Sequence[object], *, are_recorded: bool = False
+    model: Model,
+    target: Target,
+    described: Sequence[object],
+    *,
+    are_recorded: bool = False,
+    sizes: Context | None = None,
 ) -> Evaluation:
     """`described` has what is known of each argument, as `parse_input` gives it."""
     function, module = target
@@ -57,20 +64,24 @@ def evaluate_with(
         "none" if not described else "recorded" if are_recorded else "given",
     )
     root = Call(function, None, None, "module", module.path if module else "")
-    ev = Evaluator(model, root, HANDLERS, is_first_call=bool(described))
-    ev.inlined.trusts_shapes = are_recorded and function.has_recorded_shapes
+    evaluation.sizes = sizes or Context(symbol_names(described))
+    ev = Evaluator(model, root, HANDLERS, evaluation.sizes, is_first_call=bool(described))
     with deep_recursion():
         _run(ev, evaluation, described)
     graph.nodes = ev.residual.prologue.nodes + ev.residual.log.nodes
     eliminate_dead_code(graph)
     evaluation.calls, evaluation.costs = ev.residual.log.calls, ev.residual.log.costs
+    evaluation.work = ev.heap.work
     evaluation.warnings = _warnings(ev, evaluation)
     return evaluation
 
 
 def _run(ev: Evaluator, evaluation: Evaluation, described: Sequence[object]) -> None:
     try:
-        result = run_entry(ev, evaluation.function, _arguments(ev, evaluation, described))
+        args = _arguments(ev, evaluation, described)
+        if described and evaluation.function.has_recorded_shapes:
+            check_inputs(ev, evaluation)
+        result = run_entry(ev, evaluation.function, args)
         ev.know.tensors_in(result, evaluation.output_tensors)
         evaluation.result = ev.know.known(result).value
         evaluation.graph.outputs = [ev.materialize.operand(result)]
@@ -112,7 +123,7 @@ def _arguments(ev: Evaluator, evaluation: Evaluation, described: Sequence[object
 
 def _warnings(ev: Evaluator, evaluation: Evaluation) -> list[str]:
     warnings = list(ev.notes.warnings)
-    if ev.notes.missing_rules and not ev.inlined.trusts_shapes:
+    if ev.notes.missing_rules and ev.inlined.recorded_sizes is None:
         warnings.append(f"No shape rule covers {', '.join(ev.notes.missing_rules)}, so the results are unknown.")
     if ev.saved.slots and evaluation.input_source != "none":
         path = evaluation.module.path if evaluation.module else ""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from jitscope.diagnostics import Error
 from jitscope.ir.abstract import UNKNOWN
+from jitscope.sizes import Context
 
 if TYPE_CHECKING:
     from jitscope.diagnostics import Origin, Span
@@ -63,6 +64,9 @@ class Evaluation:
     """Of each iteration of a loop, whose sizes may differ from one to the next."""
     warnings: list[str] = field(default_factory=list)
     failure: Failure | None = None
+    sizes: Context = field(default_factory=Context)
+    """What the run requires of symbolic sizes. Each place is a node of the code with its call, or None."""
+    work: int = 0
 
     @property
     def parameters(self) -> list[Value]:

@@ -20,6 +20,7 @@ from jitscope.partial_eval.saved import SavedState
 if TYPE_CHECKING:
     from jitscope.ir.graph import Block, Call, Node, Role, Value
     from jitscope.model.model import Model
+    from jitscope.sizes import Context
 
 MOST_DEPTH: Final = 400
 """Calls, branches and loops inside one another."""
@@ -70,10 +71,11 @@ class Modes:
 
 
 class Evaluator:
-    def __init__(self, model: Model, call: Call, handlers: Handlers, *, is_first_call: bool) -> None:
+    def __init__(self, model: Model, call: Call, handlers: Handlers, sizes: Context, *, is_first_call: bool) -> None:
         self.handlers = handlers
+        self.sizes = sizes
         self.heap = Heap()
-        self.know = Knowledge(self.heap, is_first_call=is_first_call)
+        self.know = Knowledge(self.heap, sizes, is_first_call=is_first_call)
         self.residual = Residual(call)
         self.materialize = Materializer(self.heap, self.know, self.residual)
         self.bind = Binder(self.heap, self.know, self.residual)
@@ -100,7 +102,7 @@ class Evaluator:
                 if node.call is not call:
                     call = inlined.move_to(node.call, env)
                 (default if node.is_unknown else by_kind.get(kind, default))(self, node, env)
-                if inlined.trusts_shapes:
+                if inlined.recorded_sizes is not None:
                     inlined.apply_shapes(node.outputs, env)
             if call is not around:
                 inlined.move_to(around, env)

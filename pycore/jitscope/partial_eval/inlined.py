@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from jitscope.ir.abstract import UNKNOWN, AbstractTensor
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Size
 from jitscope.ir.graph import Call, Value
 from jitscope.partial_eval.domain.values import Container, Dynamic, TensorValue
 from jitscope.partial_eval.residual import ModuleCall
+from jitscope.sizes import Formula, Integer, UnknownValueError, substitute, symbols_in
 
 if TYPE_CHECKING:
     from jitscope.partial_eval.evaluator import Env, Evaluator
@@ -19,8 +20,8 @@ class InlinedCalls:
         self._ev = ev
         self.current: Call | None = None
         """The call of the incoming graph whose nodes are being evaluated."""
-        self.trusts_shapes = False
-        """Recorded shapes hold for the recorded inputs, and say nothing about others."""
+        self.recorded_sizes: dict[str, Integer] | None = None
+        """The value of each symbol of the recorded shapes. None unless the inputs are such that those shapes hold."""
 
     def move_to(self, target: Call | None, env: Env) -> Call | None:
         """Ends the calls that `target` does not lie in, and starts those that it does."""
@@ -40,18 +41,37 @@ class InlinedCalls:
         """Fills in what no rule could tell."""
         for output in declared:
             value, recorded = env[output], output.known
-            if type(value) is Dynamic and recorded is not UNKNOWN:
-                value.formula = value.source.known = recorded
+            if type(value) is Dynamic and value.formula is UNKNOWN and isinstance(recorded, Formula):
+                size = self._size(recorded)
+                value.formula = value.source.known = size if isinstance(size, Formula) else UNKNOWN
             elif type(value) is TensorValue and isinstance(recorded, AbstractTensor):
                 info, source, _ = value.state
-                if (
-                    isinstance(source, Value)
-                    and source.saved is None
-                    and (info.dtype, info.shape) != (recorded.dtype, recorded.shape)
-                ):
-                    source.known = corrected = AbstractTensor(recorded.dtype, recorded.shape)
+                if not isinstance(source, Value) or source.saved is not None or recorded.shape is None:
+                    continue
+                found = (
+                    info.shape
+                    if info.shape and len(info.shape) == len(recorded.shape)
+                    else (None,) * len(recorded.shape)
+                )
+                shape = tuple(
+                    [
+                        self._size(other) if size is None else size
+                        for size, other in zip(found, recorded.shape, strict=True)
+                    ]
+                )
+                if (info.dtype, info.shape) != (recorded.dtype, shape):
+                    source.known = corrected = AbstractTensor(recorded.dtype, shape)
                     corrected.share_memory(info)
                     value.state = value.state._replace(info=corrected)
+
+    def _size(self, recorded: Size) -> Size:
+        sizes = self.recorded_sizes or {}
+        if any([not each.depends_on_data and each.name not in sizes for each in symbols_in(recorded)]):
+            return None
+        try:
+            return None if recorded is None else self._ev.sizes.simplify(substitute(recorded, sizes))
+        except UnknownValueError:
+            return None
 
     def _start(self, recorded: Call, env: Env) -> None:
         ev = self._ev

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from jitscope.ir import types
@@ -11,6 +11,7 @@ from jitscope.ir.graph import Node, Value, constant
 from jitscope.ir.values import type_of
 from jitscope.operators.rules.size_arithmetic import total
 from jitscope.partial_eval.domain.values import UNSET
+from jitscope.sizes import UnknownValueError, substitute, symbols_in
 
 if TYPE_CHECKING:
     from jitscope.ir.abstract import AbstractTensor, Size
@@ -75,8 +76,12 @@ class Log:
 
     @property
     def magnitude(self) -> int:
-        """For ordering costs."""
+        """For ordering costs, with each symbolic size at a middling value."""
         flops = self.counted_flops
+        with suppress(UnknownValueError):
+            flops = substitute(
+                flops, {each.name: max(each.lower or 0, min(each.upper or 64, 64)) for each in symbols_in(flops)}
+            )
         return flops if isinstance(flops, int) else 0
 
     def uncertain_calls(self) -> list[ModuleCall]:

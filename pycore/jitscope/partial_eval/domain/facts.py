@@ -21,6 +21,7 @@ from jitscope.partial_eval.domain.values import (
     may_alias,
     members,
 )
+from jitscope.sizes import Formula
 
 if TYPE_CHECKING:
     from jitscope.ir.graph import StorageId
@@ -180,7 +181,8 @@ def as_state(fact: object) -> object:
     if isinstance(fact, TupleFact):
         return TupleFact(fact.type, [as_state(item) for item in fact.items])
     if isinstance(fact, DynamicFact):
-        return DynamicFact(fact.first_call, None, as_state(fact.inner), fact.packed)
+        first_call = fact.formula if isinstance(fact.formula, Formula) else fact.first_call
+        return DynamicFact(first_call, None, as_state(fact.inner), fact.packed)
     return DynamicFact(fact) if type(fact) in CONSTANT_TYPES and fact is not UNSET else fact
 
 
@@ -198,7 +200,7 @@ def prefer(taken: object, other: object) -> object:
     if isinstance(joined, ContainerFact) and isinstance(taken, ContainerFact):
         return replace(taken.current(), storages=joined.storages, time=joined.time, is_state=True)
     if isinstance(joined, DynamicFact) or joined is UNKNOWN:
-        return replace(_as_dynamic(joined), first_call=_as_dynamic(taken).first_call)
+        return replace(_as_dynamic(joined), first_call=_as_dynamic(as_state(taken)).first_call)
     return joined
 
 
@@ -257,7 +259,7 @@ def _outline_item(fact: object) -> object:
     if isinstance(fact, TensorFact):
         return AbstractTensor() if fact.is_state else fact.info
     if isinstance(fact, DynamicFact):
-        return fact.formula
+        return fact.formula if isinstance(fact.formula, Formula) else UNKNOWN
     return fact if type(fact) in CONSTANT_TYPES and fact is not UNSET else UNKNOWN
 
 

@@ -21,6 +21,7 @@ from jitscope.partial_eval.domain.values import (
     is_same_constant,
     members,
 )
+from jitscope.sizes import Context, Formula
 
 if TYPE_CHECKING:
     from jitscope.partial_eval.domain.heap import Heap
@@ -48,8 +49,9 @@ class Known(NamedTuple):
 
 
 class Knowledge:
-    def __init__(self, heap: Heap, *, is_first_call: bool) -> None:
+    def __init__(self, heap: Heap, sizes: Context, *, is_first_call: bool) -> None:
         self._heap = heap
+        self._sizes = sizes
         self.path = Path(is_first_call, False, {})
 
     def info(self, tensor: TensorValue) -> AbstractTensor:
@@ -154,7 +156,9 @@ class Knowledge:
                 return Known(narrowed, False)
             if value.first_call is not UNKNOWN and self.path.is_first_call:
                 return Known(value.first_call, True)
-            return Known(value.packed or value.formula, False)
+            if isinstance(value.formula, Formula):
+                return Known(self._sizes.simplify(value.formula), False)
+            return Known(value.packed or UNKNOWN, False)
         return Known(UNKNOWN, False)
 
     def _known_container(self, value: Container | ContainerFact) -> Known:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from jitscope.ir import types
+from jitscope.ir.describe import describe
 from jitscope.ir.graph import Block, Node, Value, constant_value
+from jitscope.partial_eval.assumptions import assuming, carry_over, condition_of, holds_if, refine
 from jitscope.partial_eval.domain.facts import join, prefer, share
 from jitscope.partial_eval.domain.knowledge import Path
 from jitscope.partial_eval.domain.values import (
@@ -22,9 +25,12 @@ from jitscope.partial_eval.domain.values import (
 )
 from jitscope.partial_eval.evaluator import Env, Evaluator, Handler, RaisedError
 from jitscope.partial_eval.residual import Cost, Log, awaited
+from jitscope.sizes import Condition, Formula, Requirement, Truth, negate
 
 if TYPE_CHECKING:
     from jitscope.partial_eval.domain.heap import Snapshot
+
+_DEEPEST_MESSAGE = 16
 
 Body = Callable[[], list[object]]
 
@@ -41,6 +47,9 @@ class Side:
     """What came of running one side, after its writes have been rolled back."""
 
     log: Log
+    premise: Truth | None
+    """When it runs, if that is a matter of symbolic sizes, or of the first call after loading."""
+    required: list[Requirement] = field(default_factory=list)
     raised: RaisedError | None = None
     values: list[object] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
@@ -65,6 +74,8 @@ def outcome(ev: Evaluator, value: object) -> Outcome:
 def decide(ev: Evaluator, condition: object) -> bool | None:
     """The truth of a condition, if it is the same in every run."""
     if type(condition) is Dynamic:
+        if (test := condition_of(condition)) is not None and (decided := ev.sizes.decide(test)) is not None:
+            return decided
         cases = ev.know.cases(condition)
         return bool(cases[0]) if cases is not None and len(cases) == 1 else None
     if type(condition) is TensorValue:
@@ -113,12 +124,13 @@ def branch(ev: Evaluator, node: Node, env: Env, condition: object, bodies: tuple
     second, start = 1 - first, ev.heap.time + 1
     tried = _run_side(ev, bodies[first], condition, first == 0, taken)
     if tried.only_raises():
-        _guard(ev, node, tried, test, first == 0, taken)
+        _guard(ev, node, tried, test, first == 0)
         env.update(zip(node.outputs, bodies[second](), strict=True))
         return
     other = _run_side(ev, bodies[second], condition, second == 0, taken)
     if other.only_raises() and tried.raised is None:
-        _guard(ev, node, other, test, second == 0, taken)
+        _guard(ev, node, other, test, second == 0)
+        carry_over(ev.sizes, tried.required, True)
         ev.heap.resume(start, tried.writes)
         ev.residual.log.merge(tried.log)
         env.update(zip(node.outputs, tried.values, strict=True))
@@ -132,6 +144,11 @@ def branch(ev: Evaluator, node: Node, env: Env, condition: object, bodies: tuple
     _account(ev, residual, then, otherwise, taken)
     if failure is not None:
         raise failure
+    for side in (then, otherwise):
+        if side.raised is None:
+            carry_over(ev.sizes, side.required, side.premise)
+        elif side.premise is not None:
+            ev.sizes.require(negate(side.premise), f"or else {side.raised.message}")
     _merge(ev, residual, (then, otherwise), cells, env, condition)
 
 
@@ -144,10 +161,13 @@ def _run_side(ev: Evaluator, body: Body, condition: object, truth: bool, taken: 
         left = path.cases.get(basis, range(len(condition.cases)))
         path = path._replace(cases={**path.cases, basis: [i for i in left if bool(condition.cases[i]) is truth]})
     mark = ev.heap.mark()
-    side = Side(Log(mark.time))
+    test = condition_of(condition)
+    side = Side(
+        Log(mark.time), taken is truth if taken is not None else test if truth or test is None else negate(test)
+    )
     ev.know.path = path
     try:
-        with ev.residual.within(side.log):
+        with ev.residual.within(side.log), assuming(ev.sizes, side.premise) as side.required:
             side.values = body()
             ev.heap.spend(len(side.values))
             side.outcomes = [outcome(ev, value) for value in side.values]
@@ -165,9 +185,10 @@ def _emit_if(ev: Evaluator, node: Node, test: Value, then: Block, otherwise: Blo
     return residual
 
 
-def _guard(ev: Evaluator, node: Node, side: Side, test: Value, fires_when: bool, taken: bool | None) -> None:
+def _guard(ev: Evaluator, node: Node, side: Side, test: Value, fires_when: bool) -> None:
     assert side.raised is not None
-    if taken is fires_when:
+    ev.sizes.place = (node, ev.residual.call)
+    if side.premise is not None and not ev.sizes.require(negate(side.premise), f"or else {side.raised.message}"):
         ev.residual.log.merge(side.log)
         raise side.raised
     blocks = (side.block(), Block()) if fires_when else (Block(), side.block())
@@ -184,6 +205,12 @@ def _account(ev: Evaluator, residual: Node, then: Side, otherwise: Side, taken: 
         residual.flops = counted.flops
         return
     log.calls += then.log.uncertain_calls() + otherwise.log.uncertain_calls()
+    for side, other in ((then, otherwise), (otherwise, then)):
+        # Each side's sizes were shortened under its premise, so one formula may serve both.
+        if other.premise is not None and holds_if(ev.sizes, other.premise, side.log.flops, other.log.flops):
+            log.costs += side.log.costs
+            residual.flops = side.log.flops
+            return
     cheaper, dearer = sorted([then.log, otherwise.log], key=lambda side: side.magnitude)
     costs = [*dearer.costs, *[cost for cost in cheaper.costs if cost.gap]]
     residual.flops = None if any([cost.gap for cost in costs]) else dearer.counted_flops
@@ -216,7 +243,10 @@ def _merge(
     pairs = list(zip(then.outcomes, otherwise.outcomes, strict=True))
 
     def combine(a: Outcome, b: Outcome) -> object:
-        return join(a.fact, b.fact) if taken is None else prefer(a.fact, b.fact) if taken else prefer(b.fact, a.fact)
+        if taken is not None:
+            return prefer(a.fact, b.fact) if taken else prefer(b.fact, a.fact)
+        joined = join(a.fact, b.fact)
+        return refine(ev.sizes, then.premise, joined, a.fact, b.fact) if isinstance(then.premise, Condition) else joined
 
     # Every join comes before any cell takes its new state, which would make the other facts about it look stale.
     cell_facts = [combine(a, b) for a, b in cells.values()]
@@ -289,20 +319,30 @@ def run_warn(ev: Evaluator, node: Node, env: Env) -> None:
 
 
 def _message(ev: Evaluator, message: object) -> str:
-    """The text, with each part that is not known left as its placeholder."""
     known = ev.know.known(message).value
-    if isinstance(known, str):
-        return known.strip()
-    pending = [ev.materialize.operand(message)]
-    texts = []
-    while pending:
-        ev.heap.spend(1)
-        value = pending.pop()
-        if isinstance(text := constant_value(value), str):
-            texts.append(text)
-        elif value.node is not None and value.node.kind in ("aten::format", "aten::add"):
-            pending.extend(reversed(value.node.inputs))
-    return "".join(texts).strip()
+    return (known if isinstance(known, str) else _spell(ev, ev.materialize.operand(message), 0)).strip()
+
+
+def _spell(ev: Evaluator, value: Value, depth: int) -> str:
+    """A string that is put together while the model runs, with `?` for each part that is not known."""
+    ev.heap.spend(1)
+    node = value.node
+    if node is not None and node.kind == "prim::Constant":
+        return text if isinstance(text := constant_value(value), str) else describe(text)
+    if (
+        node is None
+        or node.kind not in ("aten::format", "aten::add", "aten::str", "prim::ListConstruct")
+        or depth > _DEEPEST_MESSAGE
+        or isinstance(value.known, Formula)
+    ):
+        return describe(value.known)
+    if node.kind == "aten::add" and value.type is not types.STR:
+        return "?"
+    parts = [_spell(ev, part, depth + 1) for part in node.inputs]
+    if node.kind == "aten::format":
+        fillings = iter(parts[1:])
+        return re.sub(r"\{\}", lambda _: next(fillings, "?"), parts[0])
+    return f"[{', '.join(parts)}]" if node.kind == "prim::ListConstruct" else "".join(parts)
 
 
 HANDLERS: dict[str, Handler] = {"prim::If": run_if, "prim::RaiseException": run_raise, "aten::warn": run_warn}

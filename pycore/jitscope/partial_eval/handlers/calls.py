@@ -198,7 +198,7 @@ def run_wrapped(ev: Evaluator, node: Node, env: Env) -> None:
     block = node.blocks[0] if len(node.blocks) == 1 else None
     # Autocast changes dtypes in ways that only the recorded shapes tell.
     is_casting = node.kind.endswith("autocast") and [env[value] for value in node.inputs[2:3]] != [False]
-    is_opaque = is_casting and not ev.inlined.trusts_shapes
+    is_opaque = is_casting and ev.inlined.recorded_sizes is None
     if block is None or is_opaque or len(block.outputs) != len(node.outputs) or len(block.inputs) > len(node.inputs):
         ev.handlers.default(ev, node, env)
         return

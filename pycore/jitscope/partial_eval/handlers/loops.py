@@ -10,13 +10,16 @@ from dataclasses import dataclass, field
 from typing import Final, TypeAlias
 
 from jitscope.ir import types
-from jitscope.ir.abstract import product
+from jitscope.ir.abstract import Size, product
 from jitscope.ir.graph import Block, Node, Value
+from jitscope.operators.rules.size_arithmetic import larger, reaches
+from jitscope.partial_eval.assumptions import assuming, carry_over
 from jitscope.partial_eval.domain.facts import fingerprint, join, prefer, share
 from jitscope.partial_eval.domain.values import UNSET, Cell, Dynamic, Slot
 from jitscope.partial_eval.evaluator import Env, Evaluator, Handler, RaisedError
 from jitscope.partial_eval.handlers.branches import Outcome, cell_value, decide, outcome
 from jitscope.partial_eval.residual import Cost, Log, awaited
+from jitscope.sizes import Formula, negate
 
 MOST_UNROLLING: Final = 400_000
 """The work after which no loop is followed iteration by iteration."""
@@ -47,6 +50,7 @@ class Pass:
     index: Value
     again: Value
     always_continues: bool = False
+    raised: RaisedError | None = None
     inputs: dict[Key, Value] = field(default_factory=dict)
     after: dict[Key, Outcome] = field(default_factory=dict)
 
@@ -68,15 +72,20 @@ def run_loop(ev: Evaluator, node: Node, env: Env) -> None:
     before: dict[Key, Outcome] = {position: outcome(ev, value) for position, value in enumerate(initial)}
     for carried in before.values():
         share(carried.fact)
-    last, general = _fixpoint(ev, node, env, before)
+    count = ev.know.known(limit)
+    trips: Size = count.value if isinstance(count.value, int | Formula) and not count.is_state else None
+    starts = reaches(trips, 1) if decide(ev, condition) is True else None
+    is_entered = starts is not None and ev.sizes.decide(starts) is True
+    with assuming(ev.sizes, starts) as required:
+        last, general = _fixpoint(ev, node, env, before)
+    if unrolled is None:
+        carry_over(ev.sizes, required, starts)
     residual = ev.emit(node, [limit, condition])
     body = Block()
     body.inputs, body.nodes, body.outputs = [last.index], last.log.nodes, [last.again]
     residual.blocks = [body]
-    is_entered = decide(ev, condition) is True and type(limit) is int and limit > 0
-    _account(
-        ev, residual, last, unrolled, limit if is_entered and last.always_continues and limit != UNBOUNDED else None
-    )
+    is_counted = starts is not None and last.always_continues and trips != UNBOUNDED
+    _account(ev, residual, last, unrolled, ev.sizes.simplify(larger(trips, 0)) if is_counted else None)
 
     ev.heap.tick()
     for key, fact in general.items():
@@ -94,6 +103,12 @@ def run_loop(ev: Evaluator, node: Node, env: Env) -> None:
             env[node.outputs[key]] = ev.bind.value(fact, output, is_fresh=True)
         else:
             ev.bind.adopt(key, fact, output)
+
+    if unrolled is None and last.raised is not None and starts is not None:
+        # What is assumed at the top of the body holds for the first iteration too, so that one raises.
+        ev.sizes.place = (node, ev.residual.call)
+        if not ev.sizes.require(negate(starts), f"or else {last.raised.message}"):
+            raise last.raised
 
 
 def _is_better_flat(unrolled: Unrolled) -> bool:
@@ -151,9 +166,9 @@ def _unroll(
 
 
 def _steer(ev: Evaluator, value: object) -> object:
-    if type(value) is Dynamic and isinstance(known := ev.know.known(value).value, int):
-        ev.notes.steered_loops += 1
-        return known
+    if type(value) is Dynamic and isinstance((known := ev.know.known(value)).value, int):
+        ev.notes.steered_loops += known.is_state
+        return known.value
     return value
 
 
@@ -204,14 +219,14 @@ def _run_pass(ev: Evaluator, node: Node, env: Env, general: dict[Key, object]) -
             current.again, current.always_continues = ev.materialize.operand(again), decide(ev, again) is True
             current.after.update([(position, outcome(ev, value)) for position, value in enumerate(values)])
             current.after.update([(cell, outcome(ev, cell)) for cell in ev.heap.written_since(mark)])
-    except RaisedError:
-        pass  # The body ends in the node that raises, and hands nothing on.
+    except RaisedError as raised:
+        current.raised = raised  # The body ends in the node that raises, and hands nothing on.
     finally:
         ev.heap.roll_back(mark)
     return current
 
 
-def _account(ev: Evaluator, residual: Node, last: Pass, unrolled: Unrolled | None, trips: int | None) -> None:
+def _account(ev: Evaluator, residual: Node, last: Pass, unrolled: Unrolled | None, trips: Size) -> None:
     log = ev.residual.log
     if unrolled is not None:
         residual.attributes["trips"], residual.flops = unrolled.trips, unrolled.log.flops

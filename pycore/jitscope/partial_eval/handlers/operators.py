@@ -12,7 +12,7 @@ from jitscope.operators.rules import RejectedError, find_rule
 from jitscope.operators.rules.dtypes import Number
 from jitscope.operators.scalars import NotEvaluable
 from jitscope.operators.table import overloads
-from jitscope.partial_eval.domain.facts import TensorFact, escape, outline
+from jitscope.partial_eval.domain.facts import DynamicFact, TensorFact, escape, outline
 from jitscope.partial_eval.domain.values import (
     CONSTANT_TYPES,
     Container,
@@ -26,6 +26,7 @@ from jitscope.partial_eval.domain.values import (
 )
 from jitscope.partial_eval.handlers.scalars import evaluate, fold, is_concrete, is_scalar_type, scalar
 from jitscope.partial_eval.residual import Cost
+from jitscope.sizes import Formula
 
 if TYPE_CHECKING:
     from jitscope.ir.abstract import Size
@@ -111,7 +112,9 @@ def apply(ev: Evaluator, node: Node, args: list[Any], env: Env) -> None:
             env[outputs[0]] = scalar(ev, node, args, result, is_state=known.is_state)
             return
     if known.is_state:
-        results = [UNKNOWN if type(result) in CONSTANT_TYPES else result for result in results]
+        results = [
+            UNKNOWN if type(result) in CONSTANT_TYPES or isinstance(result, Formula) else result for result in results
+        ]
 
     has_effect = bool(plan.written) or not outputs or outputs[0].type is types.NONE
     operand = ev.materialize.read_only if plan.rule is not None else ev.materialize.operand
@@ -133,8 +136,9 @@ def apply(ev: Evaluator, node: Node, args: list[Any], env: Env) -> None:
 
 
 def run_rule(ev: Evaluator, node: Node, rule: Rule, args: list[Any], known: list[object]) -> tuple[list[object], Size]:
+    ev.sizes.place = (node, ev.residual.call)
     try:
-        return rule(known)
+        return rule(known, ev.sizes)
     except RejectedError as error:
         if not ev.know.path.is_later_call:
             raise ev.reject(node, args, str(error)) from None
@@ -238,7 +242,10 @@ def make(ev: Evaluator, residual: Node, declared: Value, result: object, storage
             ev.materialize.operand(item).name = f"{name}[{index}]"
         identity = ev.heap.allocate()
         return Container("list", declared.type, Contents(items, UNKNOWN, None), ev.heap.time, identity)
-    value = ev.output(residual, declared, result if type(result) in CONSTANT_TYPES else UNKNOWN)
+    fact = DynamicFact(formula=result) if isinstance(result, Formula) else result
+    value = ev.output(
+        residual, declared, fact if isinstance(fact, DynamicFact) or type(fact) in CONSTANT_TYPES else UNKNOWN
+    )
     source = residual.outputs[-1]
     if type(value) is TensorValue and storages:
         value.storages = source.storages = storages

@@ -9,6 +9,7 @@ from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Several
 from jitscope.ir.subtyping import alternatives, can_be_none, is_subtype
 from jitscope.ir.values import type_of
 from jitscope.operators.rules import RejectedError, find_rule
+from jitscope.partial_eval.assumptions import condition_of
 from jitscope.partial_eval.domain.facts import DynamicFact
 from jitscope.partial_eval.domain.values import (
     UNSET,
@@ -156,7 +157,10 @@ def check(ev: Evaluator, node: Node, env: Env) -> None:
     args = [env[value] for value in node.inputs]
     message = next((arg for arg in args if type(arg) is str), node.kind)
     is_assertion = node.kind in ("aten::_assert_async", "aten::_assert_scalar")
-    if is_assertion and args[0] is False:
+    ev.sizes.place, condition = (node, ev.residual.call), condition_of(args[0])
+    if is_assertion and (
+        args[0] is False or (condition is not None and not ev.sizes.require(condition, f"checks: {message}"))
+    ):
         raise ev.reject(node, args, f"fails a check: {message}")
     if is_assertion and args[0] is not True:
         ev.emit(node, args, "guard")
@@ -169,7 +173,7 @@ def constant_chunk(ev: Evaluator, node: Node, env: Env) -> None:
     rule = find_rule(node.kind, None)
     assert rule is not None
     try:
-        parts = rule([ev.know.known(tensor).value, *settings])[0][0]
+        parts = rule([ev.know.known(tensor).value, *settings], ev.sizes)[0][0]
     except RejectedError as error:
         raise ev.reject(node, [tensor], str(error)) from None
     if not isinstance(parts, list) or len(parts) != len(node.outputs):

@@ -9,6 +9,8 @@ from jitscope.ir.abstract import UNKNOWN
 from jitscope.operators import scalars
 from jitscope.partial_eval.domain.facts import DynamicFact
 from jitscope.partial_eval.domain.values import CONSTANT_TYPES, Container, Contents, Dynamic, members
+from jitscope.partial_eval.handlers import symbolic
+from jitscope.sizes import Formula
 
 if TYPE_CHECKING:
     from jitscope.ir.graph import Node, Value
@@ -46,12 +48,22 @@ def fold(ev: Evaluator, node: Node, args: list[Any], known: Known) -> object:
             if isinstance(result, str | list):
                 ev.heap.spend(len(result) // 32)
             return scalar(ev, node, args, result, is_state=known.is_state)
+        operands = [_symbolic_form(arg, value) for arg, value in zip(args, known.value, strict=True)]
+        if any([symbolic.is_symbolic(operand) for operand in operands]):
+            result = symbolic.evaluate(ev.sizes, node, operands)
+            if result is not UNKNOWN:
+                return scalar(ev, node, args, result, is_state=known.is_state)
         followed = [arg for arg in args if type(arg) is Dynamic and arg.cases is not None]
         if len({arg.basis or arg for arg in followed}) == 1 and not known.is_state:
             return _fold_cases(ev, node, args, known.value, followed[0])
     except scalars.NotEvaluable:
         pass
     return scalar(ev, node, args, UNKNOWN)
+
+
+def _symbolic_form(arg: object, known: object) -> object:
+    """Rules take formulas, but not the conditions and ratios that scalar operators also follow."""
+    return arg.formula if known is UNKNOWN and type(arg) is Dynamic else known
 
 
 def _fold_cases(ev: Evaluator, node: Node, args: list[Any], known: list[object], first: Dynamic) -> object:
@@ -83,7 +95,7 @@ def scalar(ev: Evaluator, node: Node, args: list[Any], result: object, *, is_sta
     if not isinstance(result, list) or type_.kind != "List":
         return _partly_known(ev, result, source, is_state)
     if is_state:
-        facts = [item if type(item) in CONSTANT_TYPES else UNKNOWN for item in result]
+        facts = [item if type(item) in CONSTANT_TYPES else DynamicFact(formula=item) for item in result]
         source.storages = ev.heap.allocate()
         container = Container("list", type_, Contents(facts, UNKNOWN, source), ev.heap.time, source.storages)
         container.is_state = True
@@ -99,4 +111,10 @@ def scalar(ev: Evaluator, node: Node, args: list[Any], result: object, *, is_sta
 
 
 def _partly_known(ev: Evaluator, result: object, source: Value, is_state: bool) -> object:
-    return ev.bind.unknown(source)
+    if is_state:
+        return ev.bind.value(DynamicFact(result) if isinstance(result, Formula) else UNKNOWN, source)
+    return (
+        ev.bind.symbolic(result, source)
+        if symbolic.is_symbolic(result) and not isinstance(result, list | tuple)
+        else ev.bind.unknown(source)
+    )

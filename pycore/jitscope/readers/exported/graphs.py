@@ -17,6 +17,7 @@ from jitscope.ir.subtyping import is_subtype, join
 from jitscope.operators.table import old_overloads, overloads
 from jitscope.readers.exported import schema
 from jitscope.readers.exported.calls import find_inputs_and_outputs
+from jitscope.readers.exported.conditions import read_conditions
 from jitscope.readers.exported.metadata import module_stack, span_of
 from jitscope.readers.exported.operands import Program, Scope, declared_type, is_list, items, literal, variable_name
 from jitscope.readers.exported.schema import Json, union
@@ -46,15 +47,15 @@ Arguments = list[tuple[str, str, Json]]
 
 
 class GraphBuilder:
-    def __init__(
-        self, function: Function, module: Json, ranges: Json, root: t.ClassType, warn: Callable[[str], None]
-    ) -> None:
-        self._module = module
+    def __init__(self, function: Function, program: Json, root: t.ClassType, warn: Callable[[str], None]) -> None:
+        self._module = module = program["graph_module"]
+        self._function = function
+        self._guards = [expect(guard, str) for guard in program.get("guards_code") or []]
         self._root = root
         self._warn = cache(warn)
         self._stack_of = cache(lambda text: tuple([call for call in module_stack(text) if call.path]))
         self._span_of = cache(span_of)
-        self._program = Program(function, Symbols(ranges))
+        self._program = Program(function, Symbols(program.get("range_constraints") or {}))
         stacks = {(node.get("metadata") or {}).get("nn_module_stack", "") for node in module["graph"]["nodes"]}
         self._has_root_stacks = any([not call.path for stack in stacks for call in module_stack(stack)])
         """The first releases record no stack for a node of the root itself."""
@@ -63,6 +64,9 @@ class GraphBuilder:
         scope = Scope(self._program, self._module["graph"], self._program.graph)
         scope.block.add_input(self._root, "self")
         self._inputs(scope)
+        self._function.input_conditions = read_conditions(
+            self._guards, self._module, scope.block.inputs[1:], self._warn
+        )
         self._nodes(scope)
         scope.span, scope.modules = None, ()
         scope.block.outputs = [self._result(scope)]

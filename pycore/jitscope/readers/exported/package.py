@@ -52,7 +52,7 @@ class ExportedModel(Model):
             self.warnings.append(f"schema {major} is newer than jitscope knows: it is read as schema {_NEWEST_SCHEMA}")
         self._record = record
         self._module = program["graph_module"]
-        self._ranges = program.get("range_constraints") or {}
+        self._program = program
         self._tree = _ModuleTree(self._module)
         self.root = self._tree.root
         state = State(folder, model)
@@ -75,9 +75,7 @@ class ExportedModel(Model):
 
     def _build(self, function: Function) -> Graph:
         with reading(self._record):
-            return GraphBuilder(
-                function, self._module, self._ranges, self._tree.root.type, self.warnings.append
-            ).build()
+            return GraphBuilder(function, self._program, self._tree.root.type, self.warnings.append).build()
 
     def _restore_names(self) -> None:
         """PyTorch 2.1 files a weight under the key of its module's call, such as `L__self___body_0.weight`."""

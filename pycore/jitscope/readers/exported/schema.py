@@ -7,6 +7,7 @@ from typing import Any
 from jitscope import dtypes
 from jitscope.formats.guard import expect
 from jitscope.ir.abstract import AbstractTensor, Size
+from jitscope.model.size_names import usual_names
 from jitscope.readers.exported.symbols import Symbols
 
 Json = Any
@@ -37,14 +38,18 @@ def dtype_name(number: int) -> str:
     return dtypes.BY_PT2[number].name if number in dtypes.BY_PT2 else f"dtype{expect(number, int)}"
 
 
-def size(value: Json, symbols: Symbols) -> Size:
+def size(value: Json, symbols: Symbols, letter: str = "K") -> Size:
     kind, content = union(value)
-    return symbols.size(expect(content["expr_str"], str)) if kind == "as_expr" else expect(content, int)
+    return symbols.size(expect(content["expr_str"], str), letter) if kind == "as_expr" else expect(content, int)
 
 
 def tensor_of(meta: Json, symbols: Symbols) -> AbstractTensor:
     meta = meta.get("meta", meta)
-    return AbstractTensor(dtype_name(meta["dtype"]), tuple([size(item, symbols) for item in meta["sizes"]]))
+    dtype, sizes = dtype_name(meta["dtype"]), meta["sizes"]
+    letters = usual_names(dtype, [union(item)[0] != "as_expr" for item in sizes])
+    return AbstractTensor(
+        dtype, tuple([size(item, symbols, letter) for item, letter in zip(sizes, letters, strict=True)])
+    )
 
 
 def device_name(device: Json) -> str:

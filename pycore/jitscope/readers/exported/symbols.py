@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from jitscope.diagnostics import Error
+from jitscope.model.size_names import unused
 from jitscope.sizes import Formula, Integer, parse, symbol
 
 _TOKEN = re.compile(
@@ -41,27 +42,30 @@ class Symbols:
     def __init__(self, ranges: dict[str, Any]) -> None:
         self._ranges = ranges
         self._symbols: dict[str, Formula] = {}
+        self._names: set[str] = set()
         self._sizes: dict[str, Integer | None] = {}
 
-    def size(self, recorded: str) -> Integer | None:
-        """None for an expression that is not arithmetic on whole numbers."""
+    def size(self, recorded: str, letter: str) -> Integer | None:
+        """None for an expression that is not arithmetic on whole numbers. A new symbol is named by the letter."""
         if recorded not in self._sizes:
             text = str(expression_text(recorded))
             try:
-                symbols = {name: self._symbol(name) for name in re.findall(r"\b[A-Za-z_]\w*\b(?!\()", text)}
+                symbols = {name: self._symbol(name, letter) for name in re.findall(r"\b[A-Za-z_]\w*\b(?!\()", text)}
                 self._sizes[recorded] = parse(text, symbols)
             except Error:
                 self._sizes[recorded] = None
         return self._sizes[recorded]
 
-    def _symbol(self, name: str) -> Formula:
+    def _symbol(self, name: str, letter: str) -> Formula:
         if name not in self._symbols:
             bounds = self._ranges.get(name) or {}
             lower, upper = [bound if type(bound) is int else None for bound in map(bounds.get, ("min_val", "max_val"))]
             # Export assumes that a size is at least 2, and then lets the program run on less.
             is_backed = not name.startswith("u")
             lower = 1 if is_backed and (lower is None or lower <= 2) else lower
-            self._symbols[name] = symbol(name, lower, upper, depends_on_data=not is_backed)
+            shown = unused(letter if is_backed else "u", self._names)
+            self._names.add(shown)
+            self._symbols[name] = symbol(shown, lower, upper, depends_on_data=not is_backed)
         return self._symbols[name]
 
 
