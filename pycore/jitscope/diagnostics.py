@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 _LONGEST_EXCERPT = 160
+# PyTorch's modules whose code a model can hold.
+_IN_PYTORCH = r"""(^|/)torch/(
+    nn/(modules|utils|attention|parallel|quantized|quantizable|intrinsic|qat)/ | nn/(functional|init|_reduction)\.py
+    | (jit|fx|export|ao|amp|autograd|distributions|quantization|_dynamo|_export|_higher_order_ops|_subclasses)/
+    | utils/(_contextlib|checkpoint)\.py | (functional|tensor|overrides|_tensor|_ops|_lowrank|_jit_internal)\.py)"""
 
 
 class Source:
@@ -63,9 +69,14 @@ class Span(NamedTuple):
 
     def origin(self) -> Origin | None:
         """Where the user wrote this. The first call on an archive's file reads its debug records."""
-        if self.source.find_origin is not None:
-            return self.source.find_origin(self)
-        return Origin(self.source.name, *self.source.position(self.start), span=self)
+        find = self.source.find_origin
+        if find is None:
+            return Origin(self.source.name, *self.source.position(self.start), span=self)
+        origin = find(self)
+        if origin is None and self.source.text[self.end - 1 : self.end] == ")":
+            # The name of a called function has an empty record of its own. The call's is in force again at its end.
+            return find(Span(self.source, self.end - 1, self.end))
+        return origin
 
     def excerpt(self) -> str:
         """The line of the span with carets under it, cut to fit a terminal."""
@@ -98,6 +109,14 @@ class Origin(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
+
+
+def is_pytorch_file(file: str) -> bool:
+    """Whether a recorded path lies inside PyTorch itself. A folder named `torch` alone does not make it so."""
+    path = file.replace("\\", "/")
+    if installed := re.search(r".*(?:site|dist)-packages/(.*)", path):
+        return installed[1].startswith("torch/")
+    return path == "<string>" or re.search(_IN_PYTORCH, path, re.VERBOSE) is not None
 
 
 class Error(Exception):

@@ -1,42 +1,48 @@
-"""Every box id of the released pictures still leads to a box, and every residual graph is well formed."""
+"""Every box id of the released pictures still leads to the same box, and every residual graph is well formed."""
 
 import json
 import lzma
 
 import jitscope
 import pytest
-from fixtures.box_ids import CORPUS, RECORD, ROOT, SUITES
+from fixtures.released_boxes import CORPUS, RECORD, ROOT, SUITES, identity
 from jitscope.ir.verifier import verify
+from jitscope.view.requests.boxes import answer_resolve
 from jitscope.view.session.opened import OpenModel
+from jitscope.view.session.session import Session
 
 RELEASED = json.loads(lzma.decompress(RECORD.read_bytes()))
 FOLDERS = ["tests/", "web/"] + [f"{CORPUS}/{suite}/" for suite in SUITES if (ROOT / CORPUS).is_dir()]
-MOVED = {
-    "shape_functions.cat.pt": "loop/if/then/if",
-    "shape_functions.legacy_cat_wrap_dim.pt": "loop/if/then/if",
-    "shape_functions.stack.pt": "loop~2/if/then/if",
-    "maskrcnn_resnet50_fpn_scripted.pt": "transform/batch_images/max_by_axis/loop/loop/",
-}
-"""Arithmetic that is now written on the box around it, and a carried list that now has a name."""
 
 
-def is_found(view, name, id_):
-    moved = MOVED.get(name.rpartition("/")[2])
-    if moved and id_.startswith(moved):
-        id_ = moved.rpartition("/")[0]
-    return view.picture.find(id_) is not None
+def misled(session, key, released):
+    """The ids that lead elsewhere. One whose operator is now only written on a box must lead to the box around it."""
+    picture = session.opened.view(key).picture
+    answers = dict(zip(released, answer_resolve(session, view=key, ids=list(released)), strict=True))
+    for id_, answer in answers.items():
+        if answer["isSame"]:
+            is_right = identity(picture.find(answer["id"])) == released[id_]
+        else:
+            around = id_.rpartition("/")[0]
+            role = released[id_].split()[0]
+            is_gone = role == "if" or (role == "branch" and not answers[around]["isSame"])
+            is_gone = is_gone and (role != "if" or released[id_] not in map(identity, picture.walk()))
+            is_right = is_gone and around != "" and answer["id"] == answers[around]["id"]
+        if not is_right:
+            yield id_, released[id_], answer, identity(picture.find(answer["id"]))
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
-def test_released_ids_lead_to_boxes(folder):
+def test_released_ids_lead_to_the_same_boxes(folder):
     names = [name for name in RELEASED if name.startswith(folder)]
     assert names
     lost = []
     for name in names:
-        opened = OpenModel(jitscope.load(ROOT / name), name)
-        for exact, ids in zip((False, True), RELEASED[name], strict=True):
-            view = opened.view({"function": opened.entry.qualified_name, "exact": exact, "inputs": None})
-            lost += [(name, exact, id_) for id_ in ids if not is_found(view, name, id_)][:3]
-            if not exact and view.evaluation is not None:
-                verify(view.evaluation.graph)
+        session = Session()
+        session.open(OpenModel(jitscope.load(ROOT / name), name))
+        for exact, released in zip((False, True), RELEASED[name], strict=True):
+            key = {"function": session.opened.entry.qualified_name, "exact": exact, "inputs": None}
+            lost += [(name, exact, *each) for each in misled(session, key, released)][:3]
+            if not exact and (evaluation := session.opened.view(key).evaluation) is not None:
+                verify(evaluation.graph)
     assert lost == []

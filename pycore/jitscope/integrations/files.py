@@ -24,7 +24,7 @@ def site_files() -> dict[str, Path]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     draft = target.with_name(f".jitscope-{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as file:

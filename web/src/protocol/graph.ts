@@ -21,9 +21,10 @@ export type BoxId = string;
  * - branch: "then", "else" or one "elif"
  * - repeat: a run of equal blocks
  * - piece: a slice of a group that is too long to draw at once
+ * - fold: a chain of views, a formula, or dropout that does nothing. Its name begins with "~".
  * - error: code that does not compile
  */
-export type Role = "input" | "output" | "operator" | "module" | "call" | "if" | "branch" | "loop" | "fork" | "hook" | "repeat" | "piece" | "error";
+export type Role = "input" | "output" | "operator" | "module" | "call" | "if" | "branch" | "loop" | "fork" | "hook" | "repeat" | "piece" | "fold" | "error";
 
 /** What decides an operator's colour. */
 export type Category = "layer" | "attention" | "activation" | "normalization" | "pooling" | "arithmetic" | "shape" | "data" | "state" | "control" | "unknown";
@@ -40,6 +41,8 @@ export interface Value {
   name?: string;
   /** What is written on its edge: a shape or a type. */
   label?: string;
+  /** Its name belongs on its edge too: "query", or a variable of a formula. */
+  isNamed?: boolean;
 }
 
 export interface Box {
@@ -52,6 +55,10 @@ export interface Box {
   category?: Category;
   /** A short mark, such as a count of repeats or "in place". */
   badge?: string;
+  /** It computes no tensor, and should not draw the eye. */
+  isQuiet?: boolean;
+  /** While closed, it is only a dot on its edge. */
+  isOnEdge?: boolean;
   rows?: Row[];
   /** Positions in the group's `values`. If the box opens, they match its group's `inputs` one for one. */
   inputs: number[];
@@ -74,6 +81,12 @@ export interface Group {
   inputs: number[];
   /** The values that go out. -1 stands for one that this group does not give, as when a branch raises. */
   outputs: number[];
+}
+
+export interface Resolved {
+  id: BoxId;
+  /** False if the box is gone, and this is the nearest one. */
+  isSame: boolean;
 }
 
 export interface GraphDocument {

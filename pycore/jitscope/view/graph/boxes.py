@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jitscope.diagnostics import shorten
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _MOST_ROWS: Final = 8
 _LONGEST_TEXT: Final = 400
 _LONGEST_LABEL: Final = 36
+_UNNAMED: Final[Mapping[Signal, str]] = {}
 
 
 class Row(NamedTuple):
@@ -41,13 +42,18 @@ class Box:
         "category",
         "children",
         "describe",
+        "edge_names",
         "flops",
+        "former_name",
         "holds",
         "id",
+        "is_on_edge",
         "is_prepared",
+        "is_quiet",
         "key",
         "kind",
         "makes",
+        "name",
         "node",
         "parameters",
         "path",
@@ -64,13 +70,15 @@ class Box:
     )
 
     def __init__(self, role: protocol.Role, title: str = "", *, key: str = "", kind: str = "", path: str = "") -> None:
-        self.id = ""
+        self.id = self.name = self.former_name = ""
+        """`name` is the last part of `id`. Links of the first release may call it `former_name`."""
         self.key = key or role
-        """The last part of its id, before it is made unique."""
+        """Its name, before it is made unique."""
         self.role = role
         self.title = title
         self.subtitle = self.badge = ""
         self.category: protocol.Category | None = None
+        self.is_quiet = self.is_on_edge = False
         self.kind = kind
         self.path = path
         """The dotted path of the module that it is, or that it runs in."""
@@ -90,6 +98,8 @@ class Box:
         self.aliases: dict[Signal, Signal | None] | None = None
         """For each signal that a group makes, the one inside it, if they differ."""
         self.children: list[Box] | None = None
+        self.edge_names = _UNNAMED
+        """What its edges are called inside it, where that is worth writing on them."""
         self.holds = 1
         """The operators inside, or 0 if they have not been counted."""
         self.weights: dict[object, int] | None = None
@@ -171,7 +181,11 @@ def group_json(group: Box) -> protocol.Group:
     outputs = number(group.results())
     if group.role != "if" and not group.key.startswith("branches"):
         _add_order(group.children or [], boxes)
-    values = [_value_json(signal) for signal in numbers]
+    values = [_value_json(signal, group.edge_names.get(signal)) for signal in numbers]
+    for position in {*outputs} - {*inputs, -1}:
+        # A result is often named after the parameter that takes it next.
+        if values[position].get("name", "").rstrip("0123456789_") in ("input", "inputs"):
+            del values[position]["name"]
     return {"id": group.id, "boxes": boxes, "values": values, "inputs": inputs, "outputs": outputs}
 
 
@@ -203,6 +217,10 @@ def _box_json(box: Box, inputs: list[int], outputs: list[int]) -> protocol.Box:
         data["category"] = box.category
     if box.badge:
         data["badge"] = box.badge
+    if box.is_quiet:
+        data["isQuiet"] = True
+    if box.is_on_edge:
+        data["isOnEdge"] = True
     if box.rows:
         data["rows"] = [_row_json(row) for row in box.rows[:_MOST_ROWS]]
         if len(box.rows) > _MOST_ROWS:
@@ -223,9 +241,11 @@ def _row_json(row: Row) -> protocol.Row:
     return data
 
 
-def _value_json(signal: Signal) -> protocol.Value:
+def _value_json(signal: Signal, name: str | None) -> protocol.Value:
     data: protocol.Value = {}
-    if signal.name:
+    if name:
+        data["name"], data["isNamed"] = shorten(name, _LONGEST_LABEL), True
+    elif signal.name:
         data["name"] = shorten(signal.name, _LONGEST_LABEL)
     if signal.label:
         data["label"] = shorten(signal.label, _LONGEST_LABEL)

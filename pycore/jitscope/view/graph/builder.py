@@ -120,7 +120,7 @@ class Builder:
             box = control.control_box(self, node, wired, path)
         else:
             box = calls.closed_call(self, node, wired.operands, path) or self._operator(node, path)
-            box.reads = self.edges(wired.uses)
+            box.reads = self.edges(wired.uses, node)
             box.makes = [self.fault] if node is self._failing else wired.results
         box.node, box.wired = node, wired
         if self.is_exact:
@@ -129,9 +129,17 @@ class Builder:
             box.flops = node.flops if isinstance(node.flops, int) else None
         return box
 
-    def edges(self, uses: Uses) -> list[Signal]:
-        """A size is written on the box and needs no edge, unless the box or the tensor would be left with none."""
-        glanced = [signal for signal in uses.glanced if not uses.signals or signal not in self.wiring.read]
+    def edges(self, uses: Uses, node: Node | None = None) -> list[Signal]:
+        """A size is written on the box and needs no edge, unless the box or the tensor would be left with none.
+
+        Even then, an export reads each size once from its inputs, and that is no reason for an edge to every block.
+        """
+        if not uses.glanced:
+            return uses.signals if len(uses.signals) < 2 else list(dict.fromkeys(uses.signals))
+        call = node.call if node is not None else None
+        is_exported = call is not None and call.caller is not None and call.function is call.caller.function
+        needs_edge = not uses.signals and not is_exported
+        glanced = [signal for signal in uses.glanced if needs_edge or signal not in self.wiring.read]
         return list(dict.fromkeys(uses.signals + glanced))
 
     def reads(self, terms: Sequence[Term]) -> list[Signal]:

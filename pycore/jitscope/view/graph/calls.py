@@ -10,9 +10,10 @@ from jitscope.ir.graph import Graph
 from jitscope.ir.values import Instance
 from jitscope.nesting import deep_recursion
 from jitscope.view.graph.arguments import exact_rows
-from jitscope.view.graph.boxes import Box, error_box
+from jitscope.view.graph.boxes import Box, Row, error_box
 from jitscope.view.graph.captions import module_title, relative
 from jitscope.view.graph.control import hand_over
+from jitscope.view.graph.formulas import whole_formula
 from jitscope.view.graph.terms import Term, Weight
 from jitscope.view.graph.wiring import Wiring
 
@@ -98,6 +99,8 @@ def group_box(builder: Builder, group: Group) -> Box:
 
 def _describe(box: Box) -> None:
     box.span = box.call.span if box.call else None
+    if formula := whole_formula(box):
+        box.rows = [Row("", formula)]
 
 
 def _module_box(path: str, within: str, method: str, class_name: str) -> Box:

@@ -8,6 +8,7 @@ from jitscope.ir.graph import constant_value, is_constant
 from jitscope.view.graph.arguments import exact_rows
 from jitscope.view.graph.boxes import Box, Row, terminal
 from jitscope.view.graph.captions import TIMES, variable_name
+from jitscope.view.graph.carried import name_carried
 from jitscope.view.graph.headers import condition_text, loop_text
 from jitscope.view.graph.terms import NOTHING, Constant, Signal, Term
 
@@ -108,16 +109,21 @@ def _branch(builder: Builder, node: Node, wired: Wired, side: int, path: str) ->
 def _loop(builder: Builder, node: Node, wired: Wired, path: str) -> Box:
     box, is_exact = Box("loop", kind=node.kind, path=path), builder.is_exact
     body = builder.body(node.blocks[0], node.call, path)
-    starts, ends = [], []
+    starts, ends, lists = [], [], 0
     for port in wired.ports:
         (initial, following), inner, name = port.sides, port.inner, port.output.name or "value"
+        # Links of the first release call some carried lists "value".
+        is_list = port.output.value is not None and port.output.value.type.kind == "List"
+        lists += is_list
+        former = "" if not is_list else "value" if lists == 1 else f"value~{lists}"
         if inner is not None:
             if not is_exact:
                 name = _carried_name(inner, port.output, initial)
             start = terminal("input", str(inner) if is_exact else name, builder.reads([initial]), [inner])
-            start.subtitle = "carried"
+            start.subtitle, start.former_name = "carried", former and f"input-{former}"
             starts.append(start if initial is NOTHING else builder.show(start, initial, path, "carried, from"))
         ends.append(builder.result(f"next {name}", following, path, [port.output]))
+        ends[-1].former_name = former and f"output-next {former}"
     if starts:
         box.rows = [Row("carries", ", ".join([start.title for start in starts]))]
     (index,), (again,) = wired.block_inputs, wired.block_results
@@ -127,7 +133,7 @@ def _loop(builder: Builder, node: Node, wired: Wired, path: str) -> Box:
     starts = [start for start in starts if is_exact or start.reads or start.rows or start.makes[0] in read]
     if is_exact or index in read:
         starts.insert(0, terminal("input", index.name or ("value" if is_exact else "index"), makes=[index]))
-        starts[0].subtitle = "counter"
+        starts[0].title, starts[0].subtitle = index.name or "index", "counter"
     if "trips" in node.attributes:
         box.badge = f"{TIMES} {node.attributes['trips']}"
     box.reads = builder.reads(wired.operands)
@@ -169,9 +175,11 @@ def header(box: Box) -> str:
 
 
 def _add_title(box: Box) -> None:
+    name_carried(box)
     box.span = box.node.own_span if box.node else None
     box.title = header(box) if box.role == "loop" else f"{box.key} {header(box)}"
 
 
 def _add_subtitle(box: Box) -> None:
+    name_carried(box)
     box.subtitle = header(box)

@@ -32,7 +32,7 @@ def first_screen(root: Box, children_of: Callable[[Box], list[Box]]) -> list[Box
         count += len(children_of(group))
         for child in children_of(group):
             # The other blocks of a run are like the first, so opening them would show nothing new.
-            if child.children is not None and group.role != "repeat":
+            if child.children is not None and group.role != "repeat" and not _is_aside(child, group):
                 closed.append(child)
                 is_most = child.holds * 2 > group.holds > 0 and child.role != "piece" and not _is_layer(child)
                 if group in dominant and (is_most or child.role == "branch" or child.key.startswith("steps1-")):
@@ -65,6 +65,22 @@ def first_screen(root: Box, children_of: Callable[[Box], list[Box]]) -> list[Box
                 show(group)
         closed[:] = [other for other in closed if other not in groups]
     return opened
+
+
+def _is_aside(box: Box, group: Box) -> bool:
+    """A fold, or control flow that holds no layer while its neighbours do, as the checks of a detector's inputs."""
+    if box.role == "fold" or box.is_quiet:
+        return True
+    return not group.holds and box.role in ("if", "loop") and _has_layers(group) and not _has_layers(box)
+
+
+def _has_layers(group: Box) -> bool:
+    pending = [group]
+    for box in pending:
+        if box.parameters:
+            return True
+        pending += box.children or ()
+    return False
 
 
 def _is_layer(box: Box) -> bool:

@@ -7,10 +7,12 @@ from itertools import islice
 from typing import TYPE_CHECKING, Final
 
 from jitscope.diagnostics import Error
+from jitscope.view.graph.attention import attention_edges
 from jitscope.view.graph.boxes import Box, error_box, group_json
 from jitscope.view.graph.builder import exact_boxes, simplified_boxes
 from jitscope.view.graph.folding import cut
 from jitscope.view.graph.opening import first_screen
+from jitscope.view.graph.quieting import fold
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
@@ -25,23 +27,26 @@ MOST_BOXES: Final = 200_000
 _BOXES_IN_A_STEP: Final = 300
 _MOST_PREPARED: Final = 20_000
 _LONGEST_KEY: Final = 60
-# "/" joins keys, "~" numbers equal ones, and the page keeps "#" for boxes of its own.
+_MOST_UNFOLDED: Final = 12
+"""A picture of so few operators shows each of them."""
+# "/" joins keys, "~" numbers equal ones and marks folds, and the page keeps "#" for boxes of its own.
 _RESERVED: Final = str.maketrans(dict.fromkeys("/~#", "_"))
 
 
 class Picture:
-    def __init__(self, root: Box, title: str, result: Term | None = None) -> None:
+    def __init__(self, root: Box, title: str, result: Term | None = None, *, has_folds: bool = False) -> None:
         root.makes = ()  # Its results are boxes of their own.
         self.title = title
         self.result = result
-        self._root = root
+        self.root = root
+        self._has_folds = has_folds
         self._boxes: dict[str, Box] = {"": root}
         self._unprepared = self.walk()
 
     @classmethod
     def simplified(cls, evaluation: Evaluation, title: str) -> Picture:
         root, result = simplified_boxes(evaluation)
-        return cls(root, title, result)
+        return cls(root, title, result, has_folds=True)
 
     @classmethod
     def exact(cls, function: Function, module: ModuleInfo | None, title: str) -> Picture:
@@ -57,12 +62,12 @@ class Picture:
 
     def document(self, *, whole: bool = False) -> GraphDocument:
         """The groups of the first screen, or all of them."""
-        opened = first_screen(self._root, self.children)
+        opened = first_screen(self.root, self.children)
         groups = [box for box in self.walk() if box.children is not None] if whole else opened
         return {
             "version": GRAPH_VERSION,
             "title": self.title,
-            "groups": [self._json(group) for group in [self._root, *groups]],
+            "groups": [self._json(group) for group in [self.root, *groups]],
             "open": [group.id for group in opened],
         }
 
@@ -81,9 +86,12 @@ class Picture:
             end = id_.find("/", end + 1)
         return self._boxes[id_]
 
+    def around(self, box: Box) -> Box:
+        return self._boxes[box.parent_id]
+
     def walk(self) -> Iterator[Box]:
         """Every box in running order, each before those inside it."""
-        pending = self.children(self._root)[::-1]
+        pending = self.children(self.root)[::-1]
         while pending:
             box = pending.pop()
             yield box
@@ -106,7 +114,12 @@ class Picture:
                 group.aliases = {}
             elif group.unfold is not None:
                 group.unfold(group)
-            group.children = cut(group, group.children)
+            if group.role != "fold":
+                group.children = cut(group, group.children)
+                _name(group.children)
+                if self._has_folds:
+                    group.edge_names = attention_edges(group.children)
+                    group.children = fold(group, group.children, is_small=self.root.holds <= _MOST_UNFOLDED)
             self._prepare(group, group.children)
             group.is_prepared = True
         return group.children or []
@@ -114,12 +127,19 @@ class Picture:
     def _prepare(self, group: Box, children: list[Box]) -> None:
         needed = {signal for child in children for signal in child.reads}.union(group.results())
         prefix = f"{group.id}/" if group.id else ""
-        counts: dict[str, int] = {}
         for child in children:
-            key = child.key[:_LONGEST_KEY].translate(_RESERVED)
-            count = counts[key] = counts.get(key, 0) + 1
-            child.id = f"{prefix}{key}" if count == 1 else f"{prefix}{key}~{count}"
+            child.id = prefix + child.name
+            if child.role == "fold":
+                child.edge_names = group.edge_names
             child.makes = [signal for signal in child.makes if signal in needed]
             if child.describe is not None:
                 child.describe(child)
             self._boxes[child.id] = child
+
+
+def _name(boxes: list[Box]) -> None:
+    counts: dict[str, int] = {}
+    for box in boxes:
+        key = box.key[:_LONGEST_KEY].translate(_RESERVED)
+        count = counts[key] = counts.get(key, 0) + 1
+        box.name = key if count == 1 else f"{key}~{count}"

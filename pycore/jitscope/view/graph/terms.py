@@ -92,7 +92,7 @@ class Expression:
         """The number of operations in it."""
 
     def __str__(self) -> str:
-        name = self.kind.partition("::")[2]
+        name = self.kind.partition("::")[2].removeprefix("sym_")
         if name in _UNSEEN:
             return str(self.operands[0])
         plain = [str(operand) for operand in self.operands]
@@ -178,7 +178,8 @@ def term_text(term: Term, depth: int = 3) -> str:
 
 
 _ABOUT_A_TENSOR: Final = frozenset(
-    ["aten::size", "aten::dim", "aten::numel", "prim::dtype", "prim::device", "prim::layout"]
+    """aten::size aten::dim aten::numel aten::stride aten::sym_size aten::sym_numel aten::sym_stride prim::dtype
+    prim::device prim::layout""".split()
 )
 
 
@@ -221,10 +222,8 @@ def _is_compound(operand: Term) -> bool:
 
 
 _UNSEEN: Final = frozenset(["NumToTensor", "ScalarImplicit", "IntImplicit", "FloatImplicit"])
-_METHODS: Final = frozenset(
-    ["size", "sym_size", "dim", "numel", "item", "stride", "is_floating_point", "is_contiguous", "format"]
-)
-_BUILTINS: Final = {"Int": "int", "Float": "float", "Bool": "bool", "sym_float": "float"}
+_METHODS: Final = frozenset(["size", "dim", "numel", "item", "stride", "is_floating_point", "is_contiguous", "format"])
+_BUILTINS: Final = {"Int": "int", "Float": "float", "Bool": "bool"}
 _PATTERNS: Final = {
     "__not__": "not {}",
     "neg": "-{}",

@@ -29,7 +29,7 @@ _FEW_TENSORS: Final = 24
 """A module lists the weights of its submodules too, if that makes no more than this."""
 _MOST_LISTED: Final = 200
 _PLAIN: Final = (type(None), bool, int, float, complex, str, EnumValue)
-_ROLES: Final = {"repeat": "equal blocks", "piece": "part of a long group"}
+_ROLES: Final = {"repeat": "equal blocks", "piece": "part of a long group", "fold": "operators drawn as one"}
 
 
 class Held(NamedTuple):

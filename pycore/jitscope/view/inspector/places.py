@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 from typing import TYPE_CHECKING, Final, NamedTuple
 from zlib import crc32
 
-from jitscope.diagnostics import CompileError, Error, Frame, Source, Span
+from jitscope.diagnostics import CompileError, Error, Frame, Source, Span, is_pytorch_file
 from jitscope.ir.printer import print_graph
+from jitscope.partial_eval.evaluation import origin_of
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
@@ -16,9 +18,9 @@ if TYPE_CHECKING:
     from jitscope.view.graph.picture import Picture
     from jitscope.view.protocol.session import CallStep, Failure, Language, Place
 
-_IN_PYTORCH: Final = r"(^|[\\/])torch[\\/]|^<string>$"
 _LANGUAGES: Final[tuple[Language, ...]] = ("python", "saved", "ir")
 _QUOTED_LINE: Final = r'File "([^"\n]*)", line (\d{1,9}), in .*\n +(?!File ")(\S.*)'
+_MOST_SEARCHED: Final = 64
 # Every module call passes through these, and they say nothing of the model.
 _PLUMBING: Final = frozenset(["_call_impl", "_slow_forward", "_wrapped_call_impl", "__call__", "inner", "fn"])
 
@@ -29,6 +31,13 @@ class _Site(NamedTuple):
     function: Function
     node: Node | None
     span: Span | None
+    within: Span | None = None
+    """A recording has no stack for the call of a module, so this is of an operator that lies `depth` modules in."""
+    depth: int = 0
+
+    @property
+    def frames(self) -> list[Frame]:
+        return _frames(self.within or self.span, self.depth)
 
 
 class _Listing(NamedTuple):
@@ -60,8 +69,8 @@ class Places:
         """The chain of calls that leads to a box, innermost first."""
         sites = self._sites(box)
         steps = [self._step(site) for site in sites]
-        frames = _frames(sites[0].span)
-        return self._recorded_steps(frames, sites[0].span, steps[0]) if frames else steps
+        frames = sites[0].frames
+        return self._recorded_steps(frames, sites[0].within or sites[0].span, steps[0]) if frames else steps
 
     def _recorded_steps(self, frames: list[Frame], span: Span | None, first: CallStep) -> list[CallStep]:
         """A trace records a stack in place of the Python text. Its frames do not pair off with saved calls."""
@@ -81,7 +90,7 @@ class Places:
                 self._frames_shown[key, number] = frame
             step: CallStep = {**first, "function": frame.function, "file": frame.file, "line": frame.line}
             steps.append(
-                {**step, "python": place, "isLibrary": _is_library(frame.file), "code": block.partition("\n")[2]}
+                {**step, "python": place, "isLibrary": is_pytorch_file(frame.file), "code": block.partition("\n")[2]}
             )
             start += len(block) + 2
         return steps
@@ -89,21 +98,21 @@ class Places:
     def boxes_at(self, language: Language, key: str, line: int) -> list[str]:
         """The outermost boxes whose chain of calls passes through a line."""
         found: list[str] = []
-        known: dict[tuple[Function, Node | None], bool] = {}
+        known: dict[_Site, bool] = {}
         for box in self._picture.walk():
             if not box.is_in_code or (found and box.id.startswith(f"{found[-1]}/")):
                 continue
             for site in self._sites(box):
-                if site[:2] not in known:
-                    known[site.function, site.node] = self._is_at(site, language, key, line)
-                if known[site.function, site.node]:
+                if site not in known:
+                    known[site] = self._is_at(site, language, key, line)
+                if known[site]:
                     found.append(box.id)
                     break
         return found
 
     def _is_at(self, site: _Site, language: Language, key: str, line: int) -> bool:
         if (key, line) in self._frames_shown:
-            return self._frames_shown[key, line] in _frames(site.span)
+            return self._frames_shown[key, line] in site.frames
         if language == "ir" and not key.startswith(f"{site.function.qualified_name}.ir:"):
             return False
         span = self._span(site, language)
@@ -113,8 +122,29 @@ class Places:
         return first <= line <= last
 
     def _sites(self, box: Box) -> list[_Site]:
+        if box.role == "fold" and box.children:
+            box = self._picture.children(box)[-1]
         while not box.is_in_code and box.id:
-            box = self._picture.find(box.parent_id) or box
+            box = self._picture.around(box)
+        sites = self._written_sites(box)
+        origin = origin_of(sites[0].span) if box.role == "module" else None
+        if box.role == "module" and (origin is None or origin.stack):
+            within, depth = self._recorded_within(box)
+            sites[0] = sites[0]._replace(within=within, depth=depth)
+        return sites
+
+    def _recorded_within(self, module: Box) -> tuple[Span | None, int]:
+        """The nearest operator in a module that has a recorded stack, and how many calls of modules lead to it."""
+        pending = [(module, 1)]
+        for group, depth in islice(pending, _MOST_SEARCHED):
+            for box in self._picture.children(group):
+                if box.children is not None:
+                    pending.append((box, depth + (box.role == "module")))
+                elif (origin := origin_of(box.span)) is not None and origin.stack:
+                    return box.span, depth + (box.path != group.path)
+        return None, 0
+
+    def _written_sites(self, box: Box) -> list[_Site]:
         if not box.is_in_code:
             return [_Site(self._function, None, self._function.span)]
         if box.call is not None:
@@ -125,13 +155,13 @@ class Places:
         while box.id:
             if box.node is not None and (not sites or box.callee is not None):
                 sites.append(_Site(self._function_around(box), box.node, box.span))
-            box = self._picture.find(box.parent_id) or box
+            box = self._picture.around(box)
         return sites
 
     def _function_around(self, box: Box) -> Function:
         """In the exact picture, the callee of the nearest call around a box."""
         while box.id:
-            box = self._picture.find(box.parent_id) or box
+            box = self._picture.around(box)
             if box.callee is not None:
                 return box.callee
         return self._function
@@ -139,14 +169,16 @@ class Places:
     def _step(self, site: _Site) -> CallStep:
         function = site.function
         origin = site.span.origin() if site.span is not None else None
-        if site.node is None:
+        if site.depth:
+            origin = None
+        elif site.node is None:
             python = self._span(site, "python")
             origin = python.origin() if python is not None else None
         step: CallStep = {
             "function": f"{function.owner.short_name}.{function.name}" if function.owner else function.name,
             "file": origin.file if origin else "",
             "line": origin.line if origin else 0,
-            "isLibrary": origin is not None and _is_library(origin.file),
+            "isLibrary": origin is not None and is_pytorch_file(origin.file),
             "code": origin.span.source.line_at(origin.span.start).strip() if origin and origin.span else "",
         }
         for language in _LANGUAGES:
@@ -211,14 +243,20 @@ def _is_stack_trace(span: Span) -> bool:
     return span.start == 0 and span.end == len(span.source.text) and 'File "' in span.source.line_at(0)
 
 
-def _frames(span: Span | None) -> list[Frame]:
-    """The recorded stack, from the innermost call out to the model's own method."""
+def _frames(span: Span | None, depth: int) -> list[Frame]:
+    """The recorded stack out to the model's own method, from the line that calls the module `depth` levels out."""
     origin = span.origin() if span is not None else None
+    stack = origin.stack if origin is not None else ()
+    if depth:
+        # A trace enters each module through `_slow_forward`. An export records little but each `forward`.
+        entry = "forward" if span is not None and _is_stack_trace(span) else "_slow_forward"
+        entries = [index for index, frame in enumerate(stack) if frame.function == entry]
+        stack = stack[entries[depth - 1] + 1 :] if depth <= len(entries) else ()
     frames = []
-    for frame in origin.stack if origin is not None else ():
-        if frame.function == "trace_module" and _is_library(frame.file):
+    for frame in stack:
+        if frame.function == "trace_module" and is_pytorch_file(frame.file):
             break
-        if not (frame.function in _PLUMBING and _is_library(frame.file)):
+        if not (frame.function in _PLUMBING and is_pytorch_file(frame.file)):
             frames.append(frame)
     return frames
 
@@ -255,7 +293,3 @@ def _place(span: Span, key: str) -> Place:
         end_line, end_column = source.position(span.end)
         place["range"] = {"line": span.line, "column": span.column, "endLine": end_line, "endColumn": end_column}
     return place
-
-
-def _is_library(file: str) -> bool:
-    return re.search(_IN_PYTORCH, file) is not None

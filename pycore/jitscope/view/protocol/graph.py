@@ -13,7 +13,20 @@ A box that opens has the same id as the group inside it, and each prefix of an i
 """
 
 Role: TypeAlias = Literal[
-    "input", "output", "operator", "module", "call", "if", "branch", "loop", "fork", "hook", "repeat", "piece", "error"
+    "input",
+    "output",
+    "operator",
+    "module",
+    "call",
+    "if",
+    "branch",
+    "loop",
+    "fork",
+    "hook",
+    "repeat",
+    "piece",
+    "fold",
+    "error",
 ]
 """What a box stands for.
 
@@ -22,6 +35,7 @@ Role: TypeAlias = Literal[
 - branch: "then", "else" or one "elif"
 - repeat: a run of equal blocks
 - piece: a slice of a group that is too long to draw at once
+- fold: a chain of views, a formula, or dropout that does nothing. Its name begins with "~".
 - error: code that does not compile
 """
 
@@ -54,6 +68,8 @@ class Value(TypedDict):
     name: NotRequired[str]
     label: NotRequired[str]
     """What is written on its edge: a shape or a type."""
+    isNamed: NotRequired[bool]
+    """Its name belongs on its edge too: "query", or a variable of a formula."""
 
 
 class Box(TypedDict):
@@ -66,6 +82,10 @@ class Box(TypedDict):
     category: NotRequired[Category]
     badge: NotRequired[str]
     """A short mark, such as a count of repeats or "in place"."""
+    isQuiet: NotRequired[bool]
+    """It computes no tensor, and should not draw the eye."""
+    isOnEdge: NotRequired[bool]
+    """While closed, it is only a dot on its edge."""
     rows: NotRequired[list[Row]]
     inputs: list[int]
     """Positions in the group's `values`. If the box opens, they match its group's `inputs` one for one."""
@@ -88,6 +108,12 @@ class Group(TypedDict):
     """The values that come in from outside."""
     outputs: list[int]
     """The values that go out. -1 stands for one that this group does not give, as when a branch raises."""
+
+
+class Resolved(TypedDict):
+    id: BoxId
+    isSame: bool
+    """False if the box is gone, and this is the nearest one."""
 
 
 class GraphDocument(TypedDict):

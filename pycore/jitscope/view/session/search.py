@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
+from jitscope.diagnostics import shorten
 from jitscope.view.graph.captions import tensor_text
 
 if TYPE_CHECKING:
     from jitscope.view.protocol.session import SearchEntry
     from jitscope.view.session.drawing import View
 
-_UNSEARCHED = ("repeat", "piece", "branch")
+_UNSEARCHED = ("repeat", "piece", "branch", "fold")
+_LONGEST_DETAIL = 200
 
 
 def index(view: View) -> list[SearchEntry]:
@@ -27,8 +29,12 @@ def index(view: View) -> list[SearchEntry]:
             entries.append({**_entry("module", box.path, module.class_name, box.path), "box": box.id})
         rows = [row for row in box.rows if row.tensor is not None]
         if box.role != "module":
-            detail = ", ".join([f"{row.name} {row.text}" for row in rows[:4]])
-            detail = detail or ("" if box.path.endswith(box.subtitle) else box.subtitle)
+            texts = [f"{row.name} {row.text}" for row in rows[:4]]
+            texts = texts or ([] if box.path.endswith(box.subtitle) else [box.subtitle])
+            if box.role == "operator":
+                settings = [row for row in box.rows if row.tensor is None and row.name.isidentifier()]
+                texts += [f"{row.name}={row.text}" for row in settings if not rows or row.name == "device"]
+            detail = shorten(", ".join(texts), _LONGEST_DETAIL)
             entries.append({**_entry("operator", box.title, detail, box.path), "kind": box.kind, "box": box.id})
         for row in rows:
             if row.tensor and row.tensor not in weights:
