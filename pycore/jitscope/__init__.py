@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from os import PathLike
     from typing import BinaryIO
 
+    from jitscope.analysis.signature import Signature
     from jitscope.analysis.summary import Summary
     from jitscope.ir.graph import Graph
     from jitscope.model.model import Model
 
-__all__ = ["CompileError", "Error", "compile", "load", "simplify", "summarize"]
+__all__ = ["CompileError", "Error", "compile", "load", "signature", "simplify", "summarize"]
 
 # Each function imports what it needs, so that a command pays only for the parts that it uses.
 
@@ -40,6 +41,13 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: st
     from jitscope.analysis.summary import summarize
 
     return summarize(model, inputs, function=function)
+
+
+def signature(model: Model, *, function: str | None = None) -> Signature:
+    """What a function takes and returns, inferred from its code and weights, with an example that runs."""
+    from jitscope.analysis.signature import infer_signature
+
+    return infer_signature(model, function)
 
 
 def simplify(model: Model, inputs: Sequence[str] | None = None, *, function: str | None = None) -> Graph:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from jitscope.diagnostics import shorten
-from jitscope.ir.abstract import AbstractTensor, format_shape
+from jitscope.ir.abstract import format_shape
 from jitscope.readers.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ _MOST_SHAPES: Final = 3
 _MOST_CHILDREN: Final = 5000
 _MOST_ROWS: Final = 50_000
 _MOST_FLAGGED: Final = 20
+_LONGEST_RESULT: Final = 1000
 _LONGEST_CELL: Final = 120
 
 
@@ -44,7 +45,7 @@ def build_report(summary: dict[str, Any], model: Model, depth: int | None = None
     else:
         sections.append(Section("Methods", summary["methods"] or ["none"]))
         if summary["function"] is not None:
-            sections += [_inputs(summary), Section("Outputs", _outputs(summary) or ["no tensor"])]
+            sections += [_inputs(summary), Section("Outputs", [shorten(summary["result"] or "none", _LONGEST_RESULT)])]
         if summary["modules"]:
             sections.append(Section("", _module_table(summary, depth)))
         sections += _totals(summary)
@@ -52,7 +53,7 @@ def build_report(summary: dict[str, Any], model: Model, depth: int | None = None
     findings = [f"{finding['name']}: {finding['reason']}" for finding in flagged[:_MOST_FLAGGED]]
     findings += [f"and {len(flagged) - _MOST_FLAGGED:,} more"] if len(flagged) > _MOST_FLAGGED else []
     sections.append(Section("Safety", [summary["safety"]["verdict"], *findings]))
-    return [_escaped(section) for section in sections]
+    return [escaped(section) for section in sections]
 
 
 def as_text(sections: list[Section]) -> str:
@@ -78,7 +79,7 @@ def _escape(text: str) -> str:
     return text if text.isprintable() else "".join([c if c.isprintable() else repr(c)[1:-1] for c in text])
 
 
-def _escaped(section: Section) -> Section:
+def escaped(section: Section) -> Section:
     title, body = section
     if isinstance(body, Table):
         rows = [[shorten(_escape(cell), _LONGEST_CELL) for cell in row] for row in body.rows]
@@ -100,15 +101,13 @@ def _table_lines(table: Table) -> list[str]:
 
 def _inputs(summary: dict[str, Any]) -> Section:
     lines = [f"{given['name']}: {given['value']}" for given in summary["inputs"]]
-    notes = {"recorded": "(as recorded in the file)", "none": "(give each with --input to see shapes and FLOPs)"}
+    notes = {
+        "recorded": "(as recorded in the file)",
+        "none": "(give each with --input to see shapes and FLOPs; `jitscope signature` infers them)",
+    }
     if lines and summary["inputs_from"] in notes:
         lines.append(notes[summary["inputs_from"]])
     return Section("Inputs", lines or ["none"])
-
-
-def _outputs(summary: dict[str, Any]) -> list[str]:
-    pairs = zip(summary["output_dtypes"], _named(summary), strict=True)
-    return _runs([str(AbstractTensor(dtype, None if shape is None else tuple(shape))) for dtype, shape in pairs])
 
 
 def _named(holder: dict[str, Any]) -> list[Any]:

@@ -78,6 +78,7 @@ class Summary:
             "inputs_from": evaluation.input_source if evaluation else "none",
             "outputs": self.outputs,
             **_symbolic(evaluation.output_tensors if evaluation else []),
+            "result": _result(evaluation),
             "output_dtypes": [tensor.dtype for tensor in evaluation.output_tensors] if evaluation else [],
             "flops": self.flops,
             "flops_gaps": self.flops_gaps,
@@ -150,6 +151,12 @@ def _signature(function: Function) -> str:
 
 def _inputs(evaluation: Evaluation) -> list[dict[str, str]]:
     return [{"name": value.name, "value": describe(value.known, value.type)} for value in evaluation.parameters]
+
+
+def _result(evaluation: Evaluation | None) -> str | None:
+    """With the keys of a dict or a named tuple."""
+    returned = evaluation.graph.outputs if evaluation else []
+    return describe(evaluation.result, returned[0].type, is_whole=True) if evaluation and returned else None
 
 
 def _constants(evaluation: Evaluation) -> list[Tensor]:

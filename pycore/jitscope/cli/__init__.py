@@ -33,6 +33,7 @@ _COMMANDS = {
     "summary": _Command(
         "list the modules with their shapes, parameters and FLOPs", "model.pt --input 'float32[1,3,224,224]'"
     ),
+    "signature": _Command("infer what the model takes and returns, with an example", "model.pt"),
     "ir": _Command("print a graph as PyTorch's IR text", "model.pt --inline"),
     "code": _Command("print the TorchScript code that the file holds", "model.pt --function layer1.0"),
     "export": _Command("save the graph as .html, .json, .svg, .png or .dot", "model.pt -o model.html"),

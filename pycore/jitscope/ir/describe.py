@@ -13,11 +13,16 @@ from jitscope.ir.values import Device, EnumValue
 
 MOST_ITEMS: Final = 12
 _LONGEST_STRING: Final = 81
+_LONGEST_LINE: Final = 80
+_MOST_WHOLE: Final = 64
+_LONGEST_WHOLE: Final = 4000
 _DEEPEST: Final = 4
 
 
-def describe(known: object, type_: Type = types.ANY, depth: int = 0) -> str:
-    """`[float32[1,3], 2]`, with the type in place of whatever is not known."""
+def describe(known: object, type_: Type = types.ANY, depth: int = 0, *, is_whole: bool = False) -> str:
+    """`[float32[1,3], 2]`, with the type in place of whatever is not known. It fits a line unless `is_whole`."""
+    if type_.kind == "Optional" and known is not UNKNOWN:
+        type_ = type_.args[0]
     if known is UNKNOWN or isinstance(known, PackedParams) or depth > _DEEPEST:
         return "?" if type_ is types.ANY else type_.annotation
     if isinstance(known, AbstractTensor):
@@ -28,9 +33,15 @@ def describe(known: object, type_: Type = types.ANY, depth: int = 0) -> str:
         return shorten(literal(known))
     keys: Sequence[object] = list(known) if isinstance(known, dict) else ()
     values = list(known.values()) if isinstance(known, dict) else known
-    items = [describe(item, item_type(type_, index), depth + 1) for index, item in enumerate(values[:MOST_ITEMS])]
+    items = [
+        describe(item, item_type(type_, index), depth + 1, is_whole=is_whole)
+        for index, item in enumerate(values[: _MOST_WHOLE if is_whole else MOST_ITEMS])
+    ]
     kind = "dict" if isinstance(known, dict) else "list" if isinstance(known, list) else "tuple"
-    return bracket(kind, items, len(known), type_.fields if isinstance(type_, NamedTupleType) else keys)
+    if is_whole and kind == "list" and len(known) > 2 and len(items) == len(known) and len(set(items)) == 1:
+        return f"[{len(items)} x {items[0]}]"
+    keys = type_.fields if isinstance(type_, NamedTupleType) else keys
+    return bracket(kind, items, len(known), keys, _LONGEST_WHOLE if is_whole else _LONGEST_LINE)
 
 
 def item_type(type_: Type, key: object) -> Type:
@@ -41,7 +52,7 @@ def item_type(type_: Type, key: object) -> Type:
     return type_.args[key] if is_declared and isinstance(key, int) else types.ANY
 
 
-def bracket(kind: str, items: list[str], count: int, keys: Sequence[object] = ()) -> str:
+def bracket(kind: str, items: list[str], count: int, keys: Sequence[object] = (), length: int = _LONGEST_LINE) -> str:
     """The first items of a container that has `count`."""
     if kind == "dict":
         items = [f"{literal(key)}: {item}" for key, item in zip(keys, items, strict=False)]
@@ -49,8 +60,8 @@ def bracket(kind: str, items: list[str], count: int, keys: Sequence[object] = ()
         items = [f"{key}={item}" for key, item in zip(keys, items, strict=False)]
     text = ", ".join([*items, "…"] if count > len(items) else items)
     if kind in ("list", "dict"):
-        return shorten(f"[{text}]" if kind == "list" else f"{{{text}}}")
-    return shorten(f"({text},)" if count == 1 and kind == "tuple" else f"({text})")
+        return shorten(f"[{text}]" if kind == "list" else f"{{{text}}}", length)
+    return shorten(f"({text},)" if count == 1 and kind == "tuple" else f"({text})", length)
 
 
 def literal(value: object) -> str:

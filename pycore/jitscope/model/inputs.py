@@ -15,7 +15,7 @@ from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir import types
 from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Size
 from jitscope.ir.schema import NO_DEFAULT, Argument
-from jitscope.ir.types import EnumType, Type
+from jitscope.ir.types import ClassType, EnumType, Type
 from jitscope.ir.values import Device, EnumValue
 from jitscope.sizes import Formula, names_in, parse
 
@@ -75,7 +75,7 @@ def recorded_inputs(model: Model, function: Function) -> list[object] | None:
     if len(recorded) > len(parameters):
         return None
     try:
-        return [conform(_from_saved(value), p.type) for value, p in zip(recorded, parameters, strict=False)]
+        return [conform(from_saved(value), p.type) for value, p in zip(recorded, parameters, strict=False)]
     except Error:
         return None
 
@@ -86,7 +86,7 @@ def input_fields(model: Model, function: Function) -> list[InputField]:
         InputField(
             parameter.name,
             parameter.type.annotation,
-            None if parameter.default is NO_DEFAULT else format_input(_from_saved(parameter.default)),
+            None if parameter.default is NO_DEFAULT else format_input(from_saved(parameter.default)),
             format_input(recorded[index]) if index < len(recorded) else None,
             _example(parameter.type),
         )
@@ -138,7 +138,7 @@ def format_input(value: object) -> str:
         return "{" + ", ".join([f"{format_input(key)}: {format_input(item)}" for key, item in value.items()]) + "}"
     if isinstance(value, list | tuple):
         text = ", ".join([format_input(item) for item in value])
-        return f"[{text}]" if isinstance(value, list) else f"({text})"
+        return f"[{text}]" if isinstance(value, list) else f"({text}{',' * (len(value) == 1)})"
     if isinstance(value, AbstractTensor):
         return str(value)
     if isinstance(value, bool):
@@ -166,6 +166,10 @@ def conform(value: object, type_: Type) -> object:
         return tuple([conform(item, arg) for item, arg in zip(value, type_.args, strict=True)])
     elif kind == "Dict" and isinstance(value, dict):
         return {conform(key, type_.args[0]): conform(item, type_.args[1]) for key, item in value.items()}
+    elif isinstance(type_, ClassType) and _has_fields(type_) and isinstance(value, dict):
+        fields = type_.members.attributes
+        if value.keys() <= fields.keys():
+            return {name: conform(value.get(name, UNKNOWN), field) for name, field in fields.items()}
     elif isinstance(type_, EnumType) and isinstance(value, str) and value.rpartition(".")[2] in type_.members:
         return EnumValue(type_, value.rpartition(".")[2])
     elif kind == "Device" and isinstance(value, str):
@@ -179,13 +183,24 @@ def conform(value: object, type_: Type) -> object:
     }.get(kind, (kind,)):
         return value
     example = _example(type_)
-    if kind == "Tensor" and isinstance(value, list) and all([type(size) is int for size in value]):
+    if kind == "Tensor" and isinstance(value, list | tuple) and all([type(size) is int for size in value]):
         example = f"float32[{','.join([str(size) for size in value])}]"
     raise Error(f"expected {type_.annotation}, such as {shorten(example)}, but got {shorten(format_input(value))}")
 
 
-def _example(type_: Type) -> str:
-    inner = [_example(arg) for arg in type_.args]
+def _has_fields(type_: ClassType) -> bool:
+    """An object of a script class is written as a dict of its attributes."""
+    return type_.kind == "Class" and not (type_.is_module or type_.is_native)
+
+
+def _example(type_: Type, depth: int = 0) -> str:
+    inner = [_example(arg, depth) for arg in type_.args]
+    if isinstance(type_, ClassType) and _has_fields(type_) and depth < 3:
+        return (
+            "{"
+            + ", ".join([f'"{name}": {_example(field, depth + 1)}' for name, field in type_.members.attributes.items()])
+            + "}"
+        )
     if isinstance(type_, EnumType):
         return repr(next(iter(type_.members), "?"))
     if type_.kind == "Dict":
@@ -195,14 +210,14 @@ def _example(type_: Type) -> str:
     return inner[0] if type_.kind in ("Optional", "Union") else _EXAMPLES.get(type_.kind, "?")
 
 
-def _from_saved(value: object, depth: int = 0) -> object:
+def from_saved(value: object, depth: int = 0) -> object:
     if isinstance(value, Tensor | AbstractTensor):
         return AbstractTensor(value.dtype, value.shape)
     if depth < types.MAX_TYPE_DEPTH:
         if isinstance(value, dict):
-            return {key: _from_saved(item, depth + 1) for key, item in value.items()}
+            return {key: from_saved(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            items = [_from_saved(item, depth + 1) for item in value]
+            items = [from_saved(item, depth + 1) for item in value]
             return items if isinstance(value, list) else tuple(items)
     return value if value is None or isinstance(value, int | float | complex | str | EnumValue | Formula) else UNKNOWN
 
@@ -215,7 +230,13 @@ class _Parser:
     def parse(self) -> object:
         value = self.value(0)
         if self.tokens[-1]:
-            raise self.error(f"unexpected '{self.tokens[-1]}' after the value")
+            sizes = re.fullmatch(r"([A-Za-z.]+\d*)?[\s(]*(\d+(?:\s*[,x\s]\s*\d+)*),?\)?", self.text)
+            hint = (
+                f". Write a tensor as {sizes[1] or 'float32'}[{','.join(re.findall(r'[0-9]+', sizes[2]))}]"
+                if sizes
+                else ""
+            )
+            raise self.error(f"unexpected '{self.tokens[-1]}' after the value{hint}")
         return value
 
     def error(self, reason: str) -> Error:
@@ -284,6 +305,8 @@ class _Parser:
         name = word.removeprefix("torch.")
         name = BY_ALIAS[name].name if name in BY_ALIAS else name
         if name not in BY_NAME and name != "Tensor":
+            if re.fullmatch(r"\d+(x\d+)+", word):
+                raise self.error(f"write a tensor as float32[{word.replace('x', ',')}]")
             hint = did_you_mean(name, BY_NAME) or f". Write a tensor as {_EXAMPLES['Tensor']} and a string in quotes"
             raise self.error(f"'{word}' is not a dtype or a value{hint}")
         dtype = None if name == "Tensor" else name

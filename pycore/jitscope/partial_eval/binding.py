@@ -106,7 +106,11 @@ class Binder:
         return self.value(DynamicFact(formula=formula), source)
 
     def part(self, whole: Value, key: object, type_: Type, name: str = "") -> Value:
-        """One item of a tuple, a list or a dict that exists in the graph."""
+        """One item of a tuple, a list, a dict or an object that exists in the graph."""
+        if whole.type.kind == "Class":
+            node = self._residual.synthesize("prim::GetAttr", [whole])
+            node.attributes["name"] = key
+            return node.add_output(type_, name)
         kind = "aten::__getitem__" if whole.type.kind in ("List", "Dict") else "prim::TupleIndex"
         return self._residual.synthesize(kind, [whole, self._residual.constant(key)]).add_output(type_, name)
 

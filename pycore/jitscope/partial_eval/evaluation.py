@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from jitscope.diagnostics import Error
 from jitscope.ir.abstract import UNKNOWN
+from jitscope.ir.graph import Node
 from jitscope.sizes import Context
 
 if TYPE_CHECKING:
     from jitscope.diagnostics import Origin, Span
     from jitscope.ir.abstract import AbstractTensor
     from jitscope.ir.function import Function
-    from jitscope.ir.graph import Graph, Node, Value
+    from jitscope.ir.graph import Graph, Value
     from jitscope.model.modules import ModuleInfo
     from jitscope.partial_eval.residual import Cost, ModuleCall
 
@@ -79,6 +80,19 @@ def origins_of(node: Node) -> list[Origin]:
     calls = node.call.chain()[::-1] if node.call is not None else []
     spans = [node.own_span, *[call.span for call in calls if call.caller and call.function is not call.caller.function]]
     return [origin for span in spans if (origin := origin_of(span)) is not None]
+
+
+def place_of(place: object) -> tuple[str, str]:
+    """The module's path and the user's `file:line` for the place of a requirement. Either may be empty."""
+    if not isinstance(place, tuple):
+        return "", ""
+    template, call = place
+    node = Node(template.kind, [], template.span)
+    node.template, node.call = template, call
+    origins = origins_of(node)
+    lines = [(frame.file, frame.line) for origin in origins for frame in origin.stack or [origin]]
+    file, line = next((each for each in lines if not _is_pytorch(each[0])), lines[0] if lines else ("", 0))
+    return call.path, file and f"{file}:{line}"
 
 
 def origin_of(span: Span | None) -> Origin | None:

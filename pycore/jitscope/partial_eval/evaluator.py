@@ -68,6 +68,10 @@ class Modes:
 
     is_grad_enabled: Slot = field(default_factory=lambda: Slot(True, is_value=True))
     has_asked_for_gradients: bool = False
+    autocast: str | None = None
+    """The dtype that the enclosing `torch.autocast` block lowers to."""
+    outer_autocast: dict[object, str | None] = field(default_factory=dict)
+    """What it was when each manager was entered."""
 
 
 class Evaluator:
@@ -92,6 +96,7 @@ class Evaluator:
             raise StoppedError(f"calls and branches are nested more than {MOST_DEPTH} deep")
         (by_kind, default), inlined = self.handlers, self.inlined
         around = call = inlined.current
+        autocast = self.modes.autocast
         self._depth += 1
         try:
             for node in block.nodes:
@@ -108,6 +113,7 @@ class Evaluator:
                 inlined.move_to(around, env)
         except BaseException:
             inlined.unwind_to(around)
+            self.modes.autocast = autocast
             raise
         finally:
             self._depth -= 1

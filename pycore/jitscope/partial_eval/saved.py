@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
@@ -9,13 +10,14 @@ from jitscope.diagnostics import Error, shorten
 from jitscope.dtypes import BY_NUMBER, INTEGER
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir import types
-from jitscope.ir.abstract import MAX_VALUES, UNKNOWN, AbstractTensor
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor
 from jitscope.ir.describe import item_type
 from jitscope.ir.graph import SavedItem
-from jitscope.ir.types import Type
+from jitscope.ir.types import ClassType, Type
 from jitscope.ir.values import EnumValue, Instance
 from jitscope.model.attribute_writes import AttributeWrites
 from jitscope.model.modules import dotted, module_tree, role_of
+from jitscope.operators.rules.extremes import from_integers
 from jitscope.partial_eval.domain.facts import as_state
 from jitscope.partial_eval.domain.heap import StoppedError
 from jitscope.partial_eval.domain.values import (
@@ -37,6 +39,8 @@ if TYPE_CHECKING:
     from jitscope.partial_eval.evaluator import Evaluator
 
 _LONGEST_SPELLED_OUT: Final = 64
+_MOST_INDICES: Final = 8192
+"""An integer tensor of up to this many elements is read, because it may hold sizes or positions."""
 _COUNTING_DTYPES: Final = frozenset([dtype.name for dtype in BY_NUMBER if dtype.category <= INTEGER])
 _HELD_AS: Final[dict[str, type | tuple[type, ...]]] = {
     "Tensor": Tensor,
@@ -108,7 +112,7 @@ class SavedState:
         is_state = self._writes.is_assigned(instance.type, name)
         if isinstance(held, Tensor):
             _check(held, type_, place)
-            is_countable = held.dtype in _COUNTING_DTYPES and held.numel <= MAX_VALUES and not is_state
+            is_countable = held.dtype in _COUNTING_DTYPES and held.numel <= _MOST_INDICES and not is_state
             has_values = is_countable and not self._writes.is_mutated(instance.type, name)
             value = self._tensor(held, _Place(place.name, place.route, role_of(instance, name)), has_values)
         else:
@@ -147,14 +151,17 @@ class SavedState:
             if not isinstance(described, list | tuple | dict):
                 return described if type(described) in CONSTANT_TYPES else bind.symbolic(described, source)
             type_ = _narrow(source.type, described)
+            fields = type_.members.attributes if isinstance(type_, ClassType) else None
             whole = self._cast(source, type_)
         items = {}
         for key, item in described.items() if isinstance(described, dict) else enumerate(described):
             with self._ev.residual.in_prologue():
-                part = bind.part(whole, key, item_type(type_, key), f"{source.name}[{key!r}]")
+                declared = item_type(type_, key) if fields is None else fields[str(key)]
+                part = bind.part(whole, key, declared, f"{source.name}[{key!r}]")
             items[key] = self.given(item, part)
         value = self._assemble(described, items, type_, is_lasting=True)
         if isinstance(value, Container):
+            value.kind = value.kind if fields is None else "object"
             value.is_shared, value.definition, value.name = True, whole, source.name
             source.storages = whole.storages = value.storages
         return value
@@ -170,7 +177,7 @@ class SavedState:
             return float(held) if type(held) is int and type_ is types.FLOAT else held
         if isinstance(held, Tensor):
             has_values = place.role == "constant" and (not held.shape or held.dtype in _COUNTING_DTYPES)
-            return self._tensor(held, place, has_values and held.numel <= MAX_VALUES)
+            return self._tensor(held, place, has_values and held.numel <= _MOST_INDICES)
         if isinstance(held, Instance):
             return (
                 self._native(held, place) if held.type.is_native else self.saved_object(held, place.name, place.route)
@@ -218,11 +225,7 @@ class SavedState:
         if first is not None and place.role == "constant":
             return first
         storages = first.storages if first else self._ev.heap.allocate_lasting()
-        info = (
-            first.state.info
-            if first
-            else AbstractTensor(tensor.dtype, tensor.shape, _read_values(tensor) if has_values else None)
-        )
+        info = first.state.info if first else _describe(tensor, has_values)
         if place.role == "constant" and not tensor.shape and info.values is not None:
             made = TensorValue(info, Literal(info.values[0], tensor.dtype), 0, storages)
         else:
@@ -268,18 +271,20 @@ def _fits(held: object, type_: Type) -> bool:
 def _narrow(type_: Type, held: list[Any] | tuple[Any, ...] | dict[Any, Any]) -> Type:
     """The type of a container that is held under a wider type."""
     kind = "List" if isinstance(held, list) else "Dict" if isinstance(held, dict) else "Tuple"
-    options = [option for option in (type_, *type_.args) if option.kind == kind]
-    if type_.kind == kind or (len(options) == 1 and type_.kind in ("Optional", "Union")):
+    kinds = (kind, "Class") if kind == "Dict" else (kind,)  # An object is described as a dict.
+    options = [option for option in (type_, *type_.args) if option.kind in kinds]
+    if type_.kind in kinds or (len(options) == 1 and type_.kind in ("Optional", "Union")):
         return options[0]
     if kind == "Tuple":
         return types.tuple_of([types.ANY] * len(held))
     return types.list_of(types.ANY) if kind == "List" else types.dict_of(types.ANY, types.ANY)
 
 
-def _read_values(tensor: Tensor) -> list[Any] | None:
-    if tensor.dtype.startswith(("complex", "q")):
-        return None
-    try:
-        return tensor.flat()
-    except Error:
-        return None
+def _describe(tensor: Tensor, has_values: bool) -> AbstractTensor:
+    if has_values and not tensor.dtype.startswith(("complex", "q")):
+        with suppress(Error):
+            values: list[Any] = tensor.flat()
+            if tensor.shape and tensor.dtype != "bool":
+                return from_integers(tensor.dtype, tensor.shape, values)
+            return AbstractTensor(tensor.dtype, tensor.shape, values)
+    return AbstractTensor(tensor.dtype, tensor.shape)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Final
 
 from jitscope.diagnostics import Error
@@ -11,6 +12,7 @@ from jitscope.ir.types import ClassType
 from jitscope.partial_eval.domain.values import Container, Dynamic, SavedObject, TensorValue, TupleValue, members
 from jitscope.partial_eval.handlers.attributes import forget_state
 from jitscope.partial_eval.handlers.branches import branch
+from jitscope.partial_eval.handlers.modes import autocasting, enter_autocast, leave_autocast
 from jitscope.partial_eval.inlined import formals
 from jitscope.partial_eval.residual import ModuleCall
 
@@ -178,11 +180,13 @@ def call_function(ev: Evaluator, node: Node, env: Env) -> None:
 
 def enter(ev: Evaluator, node: Node, env: Env) -> None:
     manager = env[node.inputs[0]]
+    enter_autocast(ev, manager)
     call(ev, node, env, _method_of(manager, "__enter__"), [manager])
 
 
 def leave(ev: Evaluator, node: Node, env: Env) -> None:
     manager = env[node.inputs[0]]
+    leave_autocast(ev, manager)
     call(ev, node, env, _method_of(manager, "__exit__"), [manager, None, None, None])
 
 
@@ -196,14 +200,13 @@ def fork(ev: Evaluator, node: Node, env: Env) -> None:
 def run_wrapped(ev: Evaluator, node: Node, env: Env) -> None:
     """An operator of an exported program that runs its one block once, on its last inputs."""
     block = node.blocks[0] if len(node.blocks) == 1 else None
-    # Autocast changes dtypes in ways that only the recorded shapes tell.
-    is_casting = node.kind.endswith("autocast") and [env[value] for value in node.inputs[2:3]] != [False]
-    is_opaque = is_casting and ev.inlined.recorded_sizes is None
-    if block is None or is_opaque or len(block.outputs) != len(node.outputs) or len(block.inputs) > len(node.inputs):
+    if block is None or len(block.outputs) != len(node.outputs) or len(block.inputs) > len(node.inputs):
         ev.handlers.default(ev, node, env)
         return
     env.update(zip(reversed(block.inputs), [env[value] for value in reversed(node.inputs)], strict=False))
-    env.update(zip(node.outputs, ev.run(block, env), strict=True))
+    settings = [env[value] for value in node.inputs[:3]]
+    with autocasting(ev, *settings) if node.kind.endswith("autocast") and len(settings) == 3 else nullcontext():
+        env.update(zip(node.outputs, ev.run(block, env), strict=True))
 
 
 def same_value(ev: Evaluator, node: Node, env: Env) -> None:

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Final
 from jitscope.ir.abstract import UNKNOWN
 from jitscope.partial_eval.domain.values import Container
 from jitscope.partial_eval.evaluator import Env, Evaluator, Handlers
-from jitscope.partial_eval.handlers import attributes, branches, calls, collections, edits, loops, operators, queries
+from jitscope.partial_eval.handlers import (
+    attributes,
+    branches,
+    calls,
+    collections,
+    edits,
+    loops,
+    modes,
+    operators,
+    queries,
+)
 from jitscope.partial_eval.handlers.scalars import scalar
 
 if TYPE_CHECKING:
@@ -50,6 +60,7 @@ HANDLERS: Final = Handlers(
         **attributes.HANDLERS,
         **branches.HANDLERS,
         **loops.HANDLERS,
+        **modes.HANDLERS,
         **calls.HANDLERS,
     },
     operate,

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, Final
 from jitscope.faults import own_fault
 from jitscope.ir import types
 from jitscope.ir.abstract import UNKNOWN, AbstractTensor, PackedParams, Several
+from jitscope.ir.graph import is_constant
 from jitscope.operators.rules import RejectedError, find_rule
+from jitscope.operators.rules.constants import with_constant_operand
 from jitscope.operators.rules.dtypes import Number
 from jitscope.operators.scalars import NotEvaluable
 from jitscope.operators.table import overloads
@@ -137,6 +139,17 @@ def apply(ev: Evaluator, node: Node, args: list[Any], env: Env) -> None:
 
 def run_rule(ev: Evaluator, node: Node, rule: Rule, args: list[Any], known: list[object]) -> tuple[list[object], Size]:
     ev.sizes.place = (node, ev.residual.call)
+    if (
+        len(args) > 1
+        and type(args[1]) is TensorValue
+        and is_constant(node.inputs[1])
+        and not ev.residual.call.function.has_recorded_shapes
+    ):
+        known = with_constant_operand(rule.schema, known)
+    if ev.modes.autocast is not None and not rule.schema.is_mutating:
+        from jitscope.operators.rules.autocast import autocast_arguments
+
+        known = autocast_arguments(node.kind, known, "cpu", ev.modes.autocast)
     try:
         return rule(known, ev.sizes)
     except RejectedError as error:

@@ -1,4 +1,4 @@
-"""Constants, casts, and the questions that code asks about a value or about the state of PyTorch."""
+"""Constants, casts, and the questions that code asks about a value."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from jitscope.partial_eval.domain.values import (
     Dynamic,
     Literal,
     SavedObject,
-    SlotState,
     TensorValue,
     TupleValue,
 )
@@ -140,19 +139,6 @@ def requires_grad(ev: Evaluator, node: Node, env: Env) -> None:
     env[node.outputs[0]] = scalar(ev, node, [tensor], known)
 
 
-def get_grad_mode(ev: Evaluator, node: Node, env: Env) -> None:
-    mode = ev.know.cell_fact(ev.modes.is_grad_enabled)
-    env[node.outputs[0]] = scalar(ev, node, [], mode if isinstance(mode, bool) else UNKNOWN)
-
-
-def set_grad_mode(ev: Evaluator, node: Node, env: Env) -> None:
-    ev.heap.write(ev.modes.is_grad_enabled, SlotState(env[node.inputs[0]], True))
-
-
-def never(ev: Evaluator, node: Node, env: Env) -> None:
-    env[node.outputs[0]] = False
-
-
 def check(ev: Evaluator, node: Node, env: Env) -> None:
     args = [env[value] for value in node.inputs]
     message = next((arg for arg in args if type(arg) is str), node.kind)
@@ -217,6 +203,7 @@ HANDLERS: dict[str, Handler] = {
     "prim::NumToTensor": number_to_tensor,
     "aten::Int": to_int,
     "prim::Constant": load_constant,
+    "prim::ConstantMKLDNNTensor": load_constant,
     "prim::Uninitialized": uninitialized,
     "prim::unchecked_cast": cast,
     "prim::unchecked_unwrap_optional": cast,
@@ -228,9 +215,5 @@ HANDLERS: dict[str, Handler] = {
     "prim::EnumValue": enum_part,
     "prim::requires_grad": requires_grad,
     "prim::ConstantChunk": constant_chunk,
-    "aten::is_grad_enabled": get_grad_mode,
-    "aten::set_grad_enabled": set_grad_mode,
-    "aten::is_autocast_enabled": never,
-    "aten::is_autocast_cpu_enabled": never,
     **dict.fromkeys(_CHECKS, check),
 }

@@ -48,7 +48,7 @@ def fold(ev: Evaluator, node: Node, args: list[Any], known: Known) -> object:
             if isinstance(result, str | list):
                 ev.heap.spend(len(result) // 32)
             return scalar(ev, node, args, result, is_state=known.is_state)
-        operands = [_symbolic_form(arg, value) for arg, value in zip(args, known.value, strict=True)]
+        operands = [_symbolic_form(ev, arg, value) for arg, value in zip(args, known.value, strict=True)]
         if any([symbolic.is_symbolic(operand) for operand in operands]):
             result = symbolic.evaluate(ev.sizes, node, operands)
             if result is not UNKNOWN:
@@ -61,9 +61,11 @@ def fold(ev: Evaluator, node: Node, args: list[Any], known: Known) -> object:
     return scalar(ev, node, args, UNKNOWN)
 
 
-def _symbolic_form(arg: object, known: object) -> object:
+def _symbolic_form(ev: Evaluator, arg: object, known: object) -> object:
     """Rules take formulas, but not the conditions and ratios that scalar operators also follow."""
-    return arg.formula if known is UNKNOWN and type(arg) is Dynamic else known
+    if type(arg) is Container and isinstance(known, list):
+        return [_symbolic_form(ev, item, each) for item, each in zip(ev.know.items(arg), known, strict=True)]
+    return arg.formula if known is UNKNOWN and isinstance(arg, Dynamic | DynamicFact) else known
 
 
 def _fold_cases(ev: Evaluator, node: Node, args: list[Any], known: list[object], first: Dynamic) -> object:

@@ -37,7 +37,7 @@ _HIGHEST_POWER: Final = 8
 
 def is_symbolic(value: object) -> bool:
     if isinstance(value, list | tuple):
-        return any([isinstance(item, Formula) for item in value])
+        return any([isinstance(item, Formula | Condition | Ratio) for item in value])
     return isinstance(value, Formula | Condition | Ratio)
 
 
@@ -64,10 +64,14 @@ def _integer(value: object) -> Integer:
     raise UnknownValueError
 
 
-def _integers(values: object) -> list[Integer]:
+def _items(values: object) -> list[object]:
     if not isinstance(values, list | tuple):
         raise UnknownValueError
-    return [_integer(value) for value in values]
+    return list(values)
+
+
+def _integers(values: object) -> list[Integer]:
+    return [_integer(value) for value in _items(values)]
 
 
 def _truth(value: object) -> Truth:
@@ -192,6 +196,8 @@ _TESTS: Final[dict[str, Callable[..., Any]]] = {
     "lt": lambda a, b: at_least(_difference(b, a), 1),
     "Bool": _truth,
     "__not__": lambda a: negate(_truth(a)),
+    "any": lambda items: any_of(*[_truth(item) for item in _items(items)]),
+    "all": lambda items: all_of(*[_truth(item) for item in _items(items)]),
     "__and__": lambda a, b: all_of(_truth(a), _truth(b)),
     "__or__": lambda a, b: any_of(_truth(a), _truth(b)),
     "__contains__": lambda items, item: any_of(*[_equal(item, other) for other in _integers(items)]),

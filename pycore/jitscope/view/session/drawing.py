@@ -76,7 +76,7 @@ class View:
         if self.error is not None:
             return {**drawing, "failure": failure_json(self.error)}
         drawing["signature"], drawing["parameters"] = self.function.schema.signature, self._parameters()
-        evaluation = None if self.key["exact"] else self.evaluation
+        evaluation = None if self.key["exact"] and not self._inputs else self.evaluation
         if self._rejection is not None:
             drawing["rejection"] = self._rejection
         elif evaluation is not None and evaluation.failure is not None:
