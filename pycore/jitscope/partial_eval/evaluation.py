@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from jitscope.diagnostics import Error
+from jitscope.diagnostics import Error, is_pytorch_file
 from jitscope.ir.abstract import UNKNOWN
 from jitscope.ir.graph import Node
 from jitscope.sizes import Context
@@ -29,7 +28,7 @@ class Failure(NamedTuple):
     def __str__(self) -> str:
         """Shows the line that fails and, if that is PyTorch's, the nearest line of the user's that leads to it."""
         origins = origins_of(self.node)
-        own = next((origin for origin in origins if not _is_pytorch(origin.file)), None)
+        own = next((origin for origin in origins if not is_pytorch_file(origin.file)), None)
         lines = [self.message]
         for word, origin in [("at", origins[0] if origins else None), ("called from", own)]:
             if origin is None or (word != "at" and origin is origins[0]):
@@ -38,7 +37,7 @@ class Failure(NamedTuple):
             if origin.span is not None:
                 lines.append(origin.span.excerpt())
         if origins and own is None:
-            frame = next((frame for frame in origins[0].stack if not _is_pytorch(frame.file)), None)
+            frame = next((frame for frame in origins[0].stack if not is_pytorch_file(frame.file)), None)
             lines += [f"  called from {frame.file}:{frame.line}"] if frame else []
         span = self.node.own_span
         if span is not None and (not origins or origins[0].span is None):
@@ -100,7 +99,3 @@ def origin_of(span: Span | None) -> Origin | None:
         return None if span is None else span.origin()
     except Error:
         return None
-
-
-def _is_pytorch(file: str) -> bool:
-    return bool(re.search(r"(^|[\\/])torch[\\/]", file))

@@ -1,7 +1,7 @@
 /** The backend that answers from a precompiled graph, with no Python. */
 
 import { type Answer, type Backend, BackendError, type Operation, type Params } from "../protocol/backend.ts";
-import type { BoxId, GraphDocument } from "../protocol/graph.ts";
+import type { BoxId, GraphDocument, Resolved } from "../protocol/graph.ts";
 import type { CallStep, Overview, ViewKey } from "../protocol/session.ts";
 import type { Snapshot, StoredStep, StoredView } from "../protocol/snapshot.ts";
 
@@ -63,6 +63,7 @@ export class SnapshotBackend implements Backend {
     module: ({ view, path }) => own(this.view(view).modules, path),
     locate: ({ view, id }) => (own(this.view(view).places, id) ?? []).map((step) => this.withTexts(step)),
     boxesAt: (params) => this.boxesAt(params),
+    resolve: ({ view, ids }) => ids.map((id) => this.resolve(this.view(view), id)),
     tensor: ({ key }) => own(this.snapshot.tensors, key),
   };
 
@@ -86,6 +87,13 @@ export class SnapshotBackend implements Backend {
     const found = this.snapshot.views.find((view) => view.entry.name === key.function);
     if (!found) throw new BackendError(`This precompiled graph does not hold ${key.function}.`);
     return found;
+  }
+
+  /** A stored graph keeps the ids that it was made with. */
+  private resolve({ boxes }: StoredView, id: BoxId): Resolved {
+    let nearest = id;
+    while (nearest && !own(boxes, nearest)) nearest = nearest.slice(0, Math.max(0, nearest.lastIndexOf("/")));
+    return { id: nearest, isSame: nearest === id };
   }
 
   private withTexts({ python, saved, ir, ...step }: StoredStep): CallStep {

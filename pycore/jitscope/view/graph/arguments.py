@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from jitscope.diagnostics import shorten
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.view.graph.boxes import Row
 from jitscope.view.graph.captions import TIMES, dtype_name, relative, tensor_text
+from jitscope.view.graph.lookups import written_sizes
 from jitscope.view.graph.terms import Constant, Expression, Pack, Signal, Term, Updated, Uses, Weight
 
 if TYPE_CHECKING:
@@ -51,7 +53,8 @@ def operator_rows(node: Node, operands: list[Term]) -> list[Row]:
             if not _goes_without_saying(name, operand.value, default, is_declared=index < len(declared)):
                 # `1 - x` and `x - 1` must not look alike.
                 label = name if index == 0 and name == "self" else _SHORT_NAMES.get(name, name)
-                constants.append(Row(label, _constant_text(name, operand), None, operand.value))
+                text = written_sizes(node, index, operand.value) or _constant_text(name, operand)
+                constants.append(Row(label, text, None, operand.value))
         elif name not in _INCIDENTAL:
             for row in operand_rows(name, operand, node.module):
                 (constants if row.tensor is None else weights).append(row)
@@ -114,6 +117,8 @@ def _uniform(value: object) -> object:
 def _goes_without_saying(name: str, value: object, default: object, *, is_declared: bool) -> bool:
     if not is_declared:
         return False
+    if name == "device" and value is not None:
+        return str(value) == "cpu"
     if value is None or name in _INCIDENTAL or _uniform(value) == _uniform(default):
         return True
     if name == "end" and isinstance(value, int) and value >= _TO_THE_END:
@@ -126,6 +131,8 @@ def _constant_text(name: str, constant: Constant) -> str:
     value = constant.value
     if name == "dtype" and type(value) is int:
         return dtype_name(value)
+    if name == "device":
+        return shorten(str(value))
     if isinstance(value, float):
         return repr(float(f"{value:.6g}"))
     if name in _WINDOWS and isinstance(value, list | tuple) and 0 < len(value) <= 3:

@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import Final
 
 REQUESTS: Final = {
+    "boxes": ("resolve",),
     "files": ("open", "compile", "file", "audit", "extraFile", "contents", "functions", "signatures"),
     "tensors": ("tensor", "values", "npy"),
     "views": ("draw", "groups", "costs", "prepare", "index", "box", "module", "locate", "boxesAt"),
