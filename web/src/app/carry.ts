@@ -32,7 +32,8 @@ export async function carry(survey: Survey, document: GraphDocument, way: Way = 
 
   // A group that the user has not seen opens as on a first screen, and one that they have seen stays as it is.
   const wasOpen = new Set(survey.open);
-  const open = new Set([...document.open, ...survey.open]);
+  const open = new Set(survey.open);
+  const seen = new Set(survey.drawn.map((id) => renamed.get(id) ?? id));
   for (const id of drawn) if (!wasOpen.has(id)) open.delete(renamed.get(id) ?? id);
   for (const id of drawn) {
     const found = renamed.get(id);
@@ -50,6 +51,7 @@ export async function carry(survey: Survey, document: GraphDocument, way: Way = 
   if (!first && fallback) camera.push({ ...survey.camera[0], box: fallback });
   return {
     open: [...open],
+    offered: document.open.filter((id) => !seen.has(id) && !open.has(id)),
     focus: nearest(survey.focus) ?? "",
     selected,
     camera: survey.isHome && !way.holdsStill ? undefined : camera,

@@ -4,6 +4,7 @@ import { batch, computed, effect, signal } from "@preact/signals";
 import type { Engine, EngineStatus, FileSource, Progress } from "../engine/types.ts";
 import { BackendError, failureOf } from "../protocol/backend.ts";
 import type { Failure } from "../protocol/session.ts";
+import { isTooOld, TOO_OLD } from "./browser.ts";
 import { EXAMPLES, type Example, PLAYGROUND_PROGRAM } from "./examples.ts";
 import { type Entry, ViewHistory } from "./history.ts";
 import { decodeLink, type LinkState } from "./links.ts";
@@ -49,8 +50,8 @@ function painted(): Promise<void> {
 export class Page {
   readonly activity = signal<Activity>({ phase: "start" });
   readonly engineStatus = signal<EngineStatus>({ state: "starting", message: "Starting Python" });
-  /** A fault of the site's host that the engine worked around. */
-  readonly hostNotice = signal<string | null>(null);
+  /** A fault of the site's host that the engine worked around, or the age of the browser. */
+  readonly hostNotice = signal<string | null>(isTooOld() ? TOO_OLD : null);
   readonly playground = signal<PlaygroundSession | null>(null);
   /** What is open, or being opened. */
   readonly opening = signal<Opening | null>(null);

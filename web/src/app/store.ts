@@ -13,7 +13,7 @@ import {
 } from "../protocol/backend.ts";
 import type { BoxId } from "../protocol/graph.ts";
 import type { ContentRow, Contents, Drawing, Language, Overview, ViewKey } from "../protocol/session.ts";
-import { type Colouring, GraphView, type PictureState } from "../render/index.ts";
+import { type Colouring, type Direction, GraphView, type PictureState } from "../render/index.ts";
 import { carry } from "./carry.ts";
 import { COLOURINGS } from "./colourings.ts";
 import type { Theme } from "./theme.ts";
@@ -81,6 +81,7 @@ export class ViewerStore {
   /** The line that made the selection, if a line did. */
   readonly clickedLine = signal<SourceLine | null>(null);
   readonly colouring = signal<Colouring>("kind");
+  readonly direction = signal<Direction>("down");
   readonly dock = signal<Dock | null>(null);
   readonly hasInspector = signal(false);
   readonly isNarrow = signal(false);
@@ -109,6 +110,7 @@ export class ViewerStore {
       module: selection?.type === "module" ? selection.path : undefined,
       item: selection?.type === "item" ? selection.row.path : undefined,
       colouring: this.colouring.value,
+      direction: this.direction.value,
       extras: this.extras.value,
     };
   });
@@ -269,7 +271,9 @@ export class ViewerStore {
       this.recalled.value = state;
       this.extras.value = state.extras ?? {};
       this.colouring.value = COLOURINGS.find(({ id }) => id === state.colouring)?.id ?? "kind";
+      this.direction.value = state.direction ?? "down";
     });
+    void this.graph.setDirection(this.direction.peek());
     this.graph.setColouring(this.colouring.peek());
     for (const { function: name, inputs } of state.others ?? [])
       this.visits.set(name, { ...this.visits.get(name), inputs });
@@ -363,6 +367,12 @@ export class ViewerStore {
     this.beginStep();
     this.colouring.value = colouring;
     this.graph.setColouring(colouring);
+  }
+
+  setDirection(direction: Direction): void {
+    this.beginStep();
+    this.direction.value = direction;
+    void this.graph.setDirection(direction);
   }
 
   showDock(dock: Dock | null): void {

@@ -1,7 +1,7 @@
 /** The one record of what the user is looking at. Every change keeps it, the link holds it, and Back walks it. */
 
 import type { ViewKey } from "../protocol/session.ts";
-import type { PictureState } from "../render/index.ts";
+import type { Direction, PictureState } from "../render/index.ts";
 
 export interface ViewState {
   function?: string;
@@ -15,7 +15,7 @@ export interface ViewState {
   /** The path of a checkpoint's selected row. */
   item?: string;
   colouring?: string;
-  direction?: "down" | "right";
+  direction?: Direction;
   extras?: Record<string, string>;
 }
 

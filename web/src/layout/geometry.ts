@@ -2,23 +2,28 @@
  * The last step: sizes and coordinates of one group's contents.
  *
  * Wires run straight down within a row and curve only in the gaps between rows, where there is no box and
- * no text. That is why none can pass through either.
+ * no text. That is why none can pass through either. A layout that flows to the right is worked out in the same way,
+ * with every size transposed, and is transposed back at the end.
  */
 
 import type { Group } from "../protocol/graph";
 import { BORDER, type Layers, type Segment, type Slot, valuesInOrder } from "./layers";
 import { spread } from "./spread";
+import { transposeGeometry, transposeSize } from "./transpose";
 
 export const LABEL_HEIGHT = 14;
 export const STUB_HEIGHT = 18;
 export const STUB_ARROW = 14;
 export const ARROW = 6;
-const LABEL_INDENT = 6;
 const PORT_SPACING = 16;
-const PORT_MARGIN = 10;
 const WIDEST_PORT_SPAN = 380;
 const MOST_STUBS = 3;
 const PADDING = 16;
+
+export type Direction = "down" | "right";
+
+/** The gap between a wire and its label, and between a box's corner and its first port. */
+const CLEARANCES = { down: { label: 6, port: 10 }, right: { label: 2, port: 6 } };
 
 export interface Size {
   width: number;
@@ -60,7 +65,7 @@ export interface Branch {
   hasArrow: boolean;
 }
 
-/** Consecutive points are joined by a vertical line, or by a curve that leaves and arrives vertically. */
+/** Consecutive points are joined by a line along the flow, or by a curve that leaves and arrives along the flow. */
 export interface Route {
   value: number;
   source: number;
@@ -69,6 +74,7 @@ export interface Route {
 }
 
 export interface Geometry extends Size {
+  direction: Direction;
   boxes: Rectangle[];
   routes: Route[];
   labels: Tag[];
@@ -100,9 +106,11 @@ export function computeGeometry(
   layers: Layers,
   measures: Measures,
   inner: (Geometry | undefined)[],
+  direction: Direction,
 ): Geometry {
+  const isDown = direction === "down";
   const captions = new Captions(group, layers);
-  const shapes = layers.slots.map((slot) => shapeOf(slot, group, layers, measures, inner, captions));
+  const shapes = layers.slots.map((slot) => shapeOf(slot, group, layers, measures, inner, captions, direction));
   const start = (segment: Segment) => shapes[segment.from.index].outputs.get(segment.value) ?? 0;
   const end = (segment: Segment) => shapes[segment.to.index].inputs.get(segment.value) ?? 0;
   const reaches = shapes.map((shape): [number, number] => [
@@ -115,8 +123,10 @@ export function computeGeometry(
 
   const left = across.reduce((x, at, i) => Math.min(x, at + reaches[i][0]), across[0] ?? 0);
   const right = across.reduce((x, at, i) => Math.max(x, at + reaches[i][1]), left);
-  const width = Math.ceil(Math.max(right - left + 2 * PADDING, measures.header.width));
-  const xs = across.map((x) => x - left + (width - (right - left)) / 2);
+  // The title bar stays on top, which is beside the flow if that runs to the right.
+  const inset = isDown ? 0 : measures.header.height;
+  const width = Math.ceil(Math.max(right - left + 2 * PADDING + inset, isDown ? measures.header.width : 0));
+  const xs = across.map((x) => x - left + (width + inset - (right - left)) / 2);
 
   const tops: number[] = [];
   const bottoms: number[] = [];
@@ -128,12 +138,14 @@ export function computeGeometry(
     );
     const isAfterLabels = segments.some((segment) => shapes[segment.from.index].labels.length);
     const space = swing > 1 ? Math.min(64, 22 + 1.1 * Math.sqrt(swing)) : isAfterLabels ? 10 : 18;
-    const top = tops.length ? Math.round(bottoms[bottoms.length - 1] + space) : measures.header.height;
+    const top = tops.length ? Math.round(bottoms[bottoms.length - 1] + space) : measures.header.height - inset;
     tops.push(top);
     bottoms.push(row.reduce((low, slot) => Math.max(low, top + depthOf(shapes[slot.index])), top));
   }
+  if (!isDown) tops[tops.length - 1] = Math.max(tops[tops.length - 1], measures.header.width);
 
   const geometry: Geometry = {
+    direction,
     width,
     height: tops[tops.length - 1],
     boxes: [],
@@ -166,7 +178,7 @@ export function computeGeometry(
     });
     geometry.routes.push({ value, source: source.kind === "box" ? source.item : BORDER, trunk, branches });
   }
-  return geometry;
+  return isDown ? geometry : transposeGeometry(geometry);
 }
 
 function depthOf(shape: Shape): number {
@@ -218,11 +230,15 @@ function shapeOf(
   measures: Measures,
   inner: (Geometry | undefined)[],
   captions: Captions,
+  direction: Direction,
 ): Shape {
+  const clearance = CLEARANCES[direction];
+  const inFlow = ({ width, height }: Size) =>
+    direction === "down" ? { width, height } : transposeSize({ width, height });
+  const labelSize = (text: string) => inFlow({ width: measures.labelWidth(text), height: LABEL_HEIGHT });
   const shape: Shape = { width: 0, height: 0, inputs: new Map(), outputs: new Map(), labels: [], stubs: [] };
   const addLabel = (text: string, port: number) => {
-    const size = { width: measures.labelWidth(text), height: LABEL_HEIGHT };
-    if (text) shape.labels.push({ text, x: port + LABEL_INDENT, y: shape.height + 3, ...size });
+    if (text) shape.labels.push({ text, x: port + clearance.label, y: shape.height + 3, ...labelSize(text) });
   };
   if (slot.kind === "entry" && (slot.below.length || captions.isStubbed(group.inputs[slot.item])))
     addLabel(captions.atSource(group.inputs[slot.item], slot, false), 0);
@@ -230,10 +246,10 @@ function shapeOf(
 
   const box = group.boxes[slot.item];
   const open = inner[slot.item];
-  ({ width: shape.width, height: shape.height } = open ?? measures.boxes[slot.item]);
+  ({ width: shape.width, height: shape.height } = inFlow(open ?? measures.boxes[slot.item]));
   const leaving = valuesInOrder(slot.below, "to");
   const texts = leaving.map((value) => captions.atSource(value, slot, Boolean(open)));
-  const widths = texts.map((text) => (text ? measures.labelWidth(text) + 2 * LABEL_INDENT : 0));
+  const widths = texts.map((text) => (text ? labelSize(text).width + 2 * clearance.label : 0));
 
   if (open) {
     box.inputs.forEach((value, index) => {
@@ -245,9 +261,9 @@ function shapeOf(
   } else {
     const steps = widths.slice(0, -1).map((width) => Math.max(width, PORT_SPACING));
     const isRoomy = new Set(texts).size > 1 && sum(steps) <= WIDEST_PORT_SPAN;
-    if (isRoomy) shape.width = Math.max(shape.width, Math.ceil(sum(steps)) + 2 * PORT_MARGIN + 8);
-    shape.outputs = placePorts(leaving, slot.below, shape.width, isRoomy ? steps : undefined);
-    shape.inputs = placePorts(valuesInOrder(slot.above, "from"), slot.above, shape.width);
+    if (isRoomy) shape.width = Math.max(shape.width, Math.ceil(sum(steps)) + 2 * clearance.port + 8);
+    shape.outputs = placePorts(leaving, slot.below, shape.width, clearance.port, isRoomy ? steps : undefined);
+    shape.inputs = placePorts(valuesInOrder(slot.above, "from"), slot.above, shape.width, clearance.port);
   }
   const ports = leaving.map((value) => shape.outputs.get(value) ?? 0);
   const fits = (index: number) =>
@@ -262,20 +278,14 @@ function shapeOf(
   const stubbed = layers.stubs[slot.item];
   const bundles = stubbed.map((value) => [value]);
   if (bundles.length > MOST_STUBS) bundles.splice(MOST_STUBS - 1, Infinity, stubbed.slice(MOST_STUBS - 1));
-  shape.stubs = bundles.map((values, index) => {
+  let lowest = 6;
+  shape.stubs = bundles.map((values) => {
     const text = values.length > 1 ? `${values.length} more` : captions.name(values[0]);
-    const width = measures.labelWidth(text) + 12;
-    return {
-      text,
-      values,
-      box: slot.item,
-      x: -width - STUB_ARROW,
-      y: 4 + index * STUB_HEIGHT,
-      width,
-      height: STUB_HEIGHT - 2,
-    };
+    const size = inFlow({ width: measures.labelWidth(text) + 12, height: STUB_HEIGHT - 2 });
+    const y = lowest - 2;
+    lowest += size.height + 2;
+    return { text, values, box: slot.item, x: -size.width - STUB_ARROW, y, ...size };
   });
-  const lowest = 6 + bundles.length * STUB_HEIGHT;
   if (!open && lowest > shape.height) {
     for (const label of shape.labels) label.y += lowest - shape.height;
     shape.height = lowest;
@@ -284,14 +294,20 @@ function shapeOf(
 }
 
 /** The straight wire takes the middle where there is room, so that a chain of boxes stays centred on one line. */
-function placePorts(values: number[], segments: Segment[], width: number, steps?: number[]): Map<number, number> {
-  const even = Math.min(PORT_SPACING, (width - 2 * PORT_MARGIN) / Math.max(1, values.length - 1));
+function placePorts(
+  values: number[],
+  segments: Segment[],
+  width: number,
+  margin: number,
+  steps?: number[],
+): Map<number, number> {
+  const even = Math.min(PORT_SPACING, (width - 2 * margin) / Math.max(1, values.length - 1));
   const offsets = [0];
   for (let index = 1; index < values.length; index++) offsets.push(offsets[index - 1] + (steps?.[index - 1] ?? even));
   const span = offsets[offsets.length - 1];
   const straight = segments.find((segment) => segment.isStraight);
   const wanted = width / 2 - (straight ? offsets[values.indexOf(straight.value)] : span / 2);
-  const first = Math.max(PORT_MARGIN, Math.min(wanted, width - PORT_MARGIN - span));
+  const first = Math.max(margin, Math.min(wanted, width - margin - span));
   return new Map(values.map((value, index) => [value, first + offsets[index]]));
 }
 

@@ -213,11 +213,14 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
   });
 
   const bottom = boxes.reduce((low, box, i) => Math.max(low, ranks[i] + (box.role === "output" ? 0 : 1)), 1);
+  const hasOutputs = boxes.some((box) => box.role === "output");
   const leaving = new Set(group.outputs);
   for (let index = boxes.length - 1; index >= 0; index--) {
     const box = boxes[index];
     const next = [...box.outputs.flatMap((value) => readers[value]), ...followers[index]].map((later) => ranks[later]);
     if (!isFed[index] && box.outputs.some((value) => leaving.has(value))) next.push(bottom);
+    // Bookkeeping that no input feeds and nothing reads would otherwise widen the first rows, which are seen first.
+    if (hasOutputs && !isFed[index] && box.inputs.length && !next.length) next.push(bottom + 1);
     let row = box.role === "output" ? bottom : next.reduce((a, b) => Math.min(a, b), Infinity) - 1;
     const isCheap = new Set(box.inputs).size <= box.outputs.length && row - ranks[index] > LONGEST_WAIT;
     if (box.role === "input" || row === Infinity || !(box.role === "output" || !isFed[index] || isCheap)) continue;

@@ -1,7 +1,7 @@
 /** Lays out the tree of open groups. Equal groups are laid out once. */
 
 import type { BoxId, Group } from "../protocol/graph";
-import { computeGeometry, type Geometry, type Measures } from "./geometry";
+import { computeGeometry, type Direction, type Geometry, type Measures } from "./geometry";
 import { buildLayers, type Layers, type PortOrder, portOrderOf } from "./layers";
 import { straighten, untangle } from "./order";
 
@@ -41,6 +41,8 @@ export class SceneBuilder {
   private readonly serials = new WeakMap<Geometry, number>();
   private nextSerial = 1;
   private sliceStart = 0;
+
+  constructor(readonly direction: Direction = "down") {}
 
   async build(root: Group, source: SceneSource): Promise<Scene> {
     this.sliceStart = performance.now();
@@ -91,7 +93,7 @@ export class SceneBuilder {
     const key = inner.map((geometry) => geometry && this.serials.get(geometry)).join();
     let geometry = plan.geometries.get(key);
     if (!geometry) {
-      geometry = computeGeometry(group, plan.layers, plan.measures, inner);
+      geometry = computeGeometry(group, plan.layers, plan.measures, inner, this.direction);
       plan.geometries.set(key, geometry);
       this.serials.set(geometry, this.nextSerial++);
     }

@@ -24,6 +24,8 @@ const PATHS = {
   fit: "M3.5 7.5v-4h4M12.5 3.5h4v4M16.5 12.5v4h-4M7.5 16.5h-4v-4",
   expand: "M6 7.5l4-4 4 4M6 12.5l4 4 4-4",
   collapse: "M6 3.5l4 4 4-4M6 16.5l4-4 4 4",
+  rightwards: "M2.5 7.5h4v5h-4ZM13.5 7.5h4v5h-4ZM6.5 10H12M10.2 8l2 2-2 2",
+  downwards: "M7.5 2.5v4h5v-4ZM7.5 13.5v4h5v-4ZM10 6.5V12M8 10.2l2 2 2-2",
   warning: "M10 3 2.2 16.5h15.6ZM10 8.5v3.5M10 14.2v.1",
   lock: "M4.5 9h11v8h-11ZM7 9V6a3 3 0 0 1 6 0v3",
 };

@@ -8,7 +8,7 @@ import { useAnswer } from "./hooks.ts";
 import { IconButton } from "./icons.tsx";
 import { Callout, Code, Failed, Message } from "./messages.tsx";
 import { OverviewPanel } from "./overview.tsx";
-import { Facts, Section } from "./sections.tsx";
+import { Breakable, Facts, Section } from "./sections.tsx";
 import { TensorList, TensorView } from "./tensor.tsx";
 
 function Sheet(props: { store: ViewerStore; title: string; subtitle?: string; children: ComponentChildren }) {
@@ -42,7 +42,9 @@ function Arguments({ title, items }: { title: string; items: Argument[] }) {
             <dt>
               {name} <small>{type}</small>
             </dt>
-            <dd>{value}</dd>
+            <dd>
+              <Breakable text={value} />
+            </dd>
           </div>
         ))}
       </dl>
@@ -65,9 +67,13 @@ function Origin({ store, id }: { store: ViewerStore; id: string }) {
     <Section title="Made by">
       <button type="button" class="origin" title={step.file} onClick={show}>
         <span>
-          {baseName(step.file)}:{step.line}
+          <Breakable text={`${baseName(step.file)}:${step.line}`} />
         </span>
-        {step.code && <code>{step.code}</code>}
+        {step.code && (
+          <code>
+            <Breakable text={step.code} />
+          </code>
+        )}
       </button>
     </Section>
   );
@@ -121,7 +127,9 @@ function DetailsSheet({ store, selection }: { store: ViewerStore; selection: Exc
       )}
       {details.schema && (
         <Section title="Schema">
-          <p class="signature">{details.schema}</p>
+          <p class="signature">
+            <Breakable text={details.schema} />
+          </p>
         </Section>
       )}
     </Sheet>
@@ -132,7 +140,9 @@ function ItemSheet({ store, row }: { store: ViewerStore; row: ContentRow }) {
   return (
     <Sheet store={store} title={row.name}>
       <div class="section">
-        <p class="mono">{row.path}</p>
+        <p class="mono">
+          <Breakable text={row.path} />
+        </p>
         {row.tensor ? <TensorView key={row.tensor.key} store={store} tensor={row.tensor} /> : <Code text={row.text} />}
         {!row.tensor && row.bytes > 0 && <Facts facts={[["Tensors inside", formatBytes(row.bytes)]]} />}
       </div>

@@ -12,13 +12,21 @@ export function Section({ title, children }: { title: string; children: Componen
   );
 }
 
+/** A long name that wraps between its parts, and not inside a word. */
+export function Breakable({ text }: { text: string }) {
+  const parts = text.match(/.+?(?:[_/(×]+|::|\.(?=\D)|,(?!\d{3}\b)|(?=\[)|$)/gs) ?? [];
+  return <>{parts.flatMap((part, index) => (index ? [<wbr key={index} />, part] : [part]))}</>;
+}
+
 export function Facts({ facts }: { facts: Fact[] }) {
   return (
     <dl class="facts">
       {facts.map(([label, text], index) => (
         <div key={index}>
           <dt>{label}</dt>
-          <dd>{text}</dd>
+          <dd>
+            <Breakable text={text} />
+          </dd>
         </div>
       ))}
     </dl>

@@ -36,6 +36,11 @@ export function viewerShortcuts(store: ViewerStore, setting: ThemeSetting): Shor
       action: "Take the next colouring",
       run: () => store.setColouring(nextColouring(store)),
     },
+    {
+      key: "l",
+      action: "Lay out downwards or to the right",
+      run: whenDrawn(() => store.setDirection(store.direction.value === "down" ? "right" : "down")),
+    },
     { key: "]", action: "Open all groups", run: whenDrawn(() => store.attempt(store.graph.openAll())) },
     { key: "[", action: "Close all groups", run: whenDrawn(() => store.attempt(store.graph.closeAll())) },
     { key: "t", action: "Switch between light and dark", run: () => setting.toggle() },

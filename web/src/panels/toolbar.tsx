@@ -59,6 +59,7 @@ export function DrawingControls({ store }: { store: ViewerStore }) {
 
 export function CameraControls({ store }: { store: ViewerStore }) {
   const { graph } = store;
+  const isDown = store.direction.value === "down";
   return (
     <div class="camera">
       <div class="cluster">
@@ -68,6 +69,12 @@ export function CameraControls({ store }: { store: ViewerStore }) {
           label="Close all groups"
           shortcut="["
           onClick={() => store.attempt(graph.closeAll())}
+        />
+        <IconButton
+          icon={isDown ? "rightwards" : "downwards"}
+          label={isDown ? "Lay out from left to right" : "Lay out from top to bottom"}
+          shortcut="L"
+          onClick={() => store.setDirection(isDown ? "right" : "down")}
         />
       </div>
       <div class="cluster">

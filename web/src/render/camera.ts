@@ -2,12 +2,17 @@
 
 import { select } from "d3-selection";
 import { type D3ZoomEvent, zoom, zoomIdentity } from "d3-zoom";
-import { contains, overlaps, type Point, type Rectangle, type Size } from "../layout/geometry";
+import { contains, type Direction, overlaps, type Point, type Rectangle, type Size } from "../layout/geometry";
 
 export interface Viewpoint {
   x: number;
   y: number;
   k: number;
+}
+
+/** A part of the scene, and how much it matters that the first screen shows it. */
+export interface Sight extends Rectangle {
+  worth: number;
 }
 
 export const CLOSEST = 4;
@@ -130,15 +135,28 @@ export class Camera {
     this.framing = () => this.fit();
   }
 
-  /** The first screen: as much as can be read, from the top. `startX` is where the inputs are. */
-  home(startX: number, inset: number): void {
-    const wholeHeight = this.zoomToFit("height", inset);
-    const forHeight = wholeHeight >= BARELY_LEGIBLE + 0.08 ? wholeHeight : LEGIBLE + 0.05;
-    const k = Math.min(forHeight, Math.max(this.zoomToFit("width"), BARELY_LEGIBLE), LARGEST_AT_FIRST);
-    const spare = this.screen.width - this.content.width * k;
-    const x = spare >= 0 ? spare / 2 : clamp(this.screen.width / 2 - startX * k, spare, 0);
-    this.moveTo({ x, y: Math.max(inset, this.centred("height", k) + inset / 2), k });
-    this.framing = this.homing = () => this.home(startX, inset);
+  /** The first screen: as much as can be read, from where the flow starts, and where there is most to see. */
+  home(sights: Sight[], direction: Direction, inset: number): void {
+    const [along, across] = direction === "down" ? (["height", "width"] as const) : (["width", "height"] as const);
+    const insets = { width: 0, height: inset };
+    const whole = this.zoomToFit(along, insets[along]);
+    const forLength = whole >= BARELY_LEGIBLE + 0.08 ? whole : LEGIBLE + 0.05;
+    const k = Math.min(forLength, Math.max(this.zoomToFit(across, insets[across]), BARELY_LEGIBLE), LARGEST_AT_FIRST);
+    const spare = (side: keyof Size) => this.screen[side] - insets[side] - this.content[side] * k;
+    const [forwards, sideways] = direction === "down" ? (["y", "x"] as const) : (["x", "y"] as const);
+    const near = sights.filter((sight) => sight[forwards] * k < this.screen[along]);
+    const worthAt = (shift: number) =>
+      near.reduce((sum, sight) => {
+        const [start, end] = [shift + sight[sideways] * k, shift + (sight[sideways] + sight[across]) * k];
+        return start >= 0 && end <= this.screen[across] ? sum + sight.worth : sum;
+      }, 0);
+    const shifts = near.map((sight) =>
+      clamp(this.screen[across] / 2 - (sight[sideways] + sight[across] / 2) * k, spare(across), 0),
+    );
+    const best = shifts.reduce((a, b) => (worthAt(b) > worthAt(a) ? b : a), shifts[0] ?? 0);
+    const place = (side: keyof Size) => insets[side] + (spare(side) >= 0 ? spare(side) / 2 : side === along ? 0 : best);
+    this.moveTo({ x: place("width"), y: place("height"), k });
+    this.framing = this.homing = () => this.home(sights, direction, inset);
   }
 
   /** Moves only if the rectangle is off the screen or too small to read: to the middle, or just far enough. */

@@ -1,7 +1,8 @@
 /** Makes the SVG elements. Text from a file only ever becomes a text node or an attribute's value. */
 
-import { ARROW, type Point, type Rectangle, type Route, STUB_ARROW } from "../layout/geometry";
+import { ARROW, type Direction, type Point, type Rectangle, type Route, STUB_ARROW } from "../layout/geometry";
 import type { Scene } from "../layout/scene";
+import { transposePoint } from "../layout/transpose";
 import type { Box } from "../protocol/graph";
 import { familyClass, type Palette } from "./colouring";
 import { BUTTON, type Face, faceOf, HEADER_HEIGHT, isTerminal } from "./face";
@@ -119,32 +120,48 @@ export function describeBox(box: Box): string[] {
 
 /** The wires, labels and stubs of one open group. */
 export function drawWiring(scene: Scene, hasText: boolean): SVGElement {
-  const { routes, labels, stubs } = scene.geometry;
+  const { routes, labels, stubs, direction } = scene.geometry;
   const element = drawRoutes(scene, routes);
   if (!hasText) return element;
   for (const { text, x, y } of labels)
     element.append(svg("text", { class: "jv-label", x: round(x), y: y + 11 }, printable(text)));
-  for (const { text, x, y, width, height } of stubs) {
-    const [tail, middle] = [round(x + width), y + height / 2];
+  for (const stub of stubs) {
+    const { text, x, y, width, height } = stub;
+    const [tail, tip]: Point[] =
+      direction === "down"
+        ? [
+            [x + width, y + height / 2],
+            [x + width + STUB_ARROW - ARROW, y + height / 2],
+          ]
+        : [
+            [x + width / 2, y + height],
+            [x + width / 2, y + height + STUB_ARROW - ARROW],
+          ];
     element.append(
-      svg("rect", { class: "jv-tag", x: round(x), y, width, height, rx: height / 2 }),
-      svg("text", { class: "jv-label", x: round(x + 6), y: y + 12 }, printable(text)),
-      svg("path", { class: "jv-wire", d: `M${tail} ${middle}h${STUB_ARROW - ARROW}` }),
-      svg("path", { class: "jv-arrow", d: `M${tail + STUB_ARROW} ${middle}l-${ARROW}-3.2v6.4z` }),
+      svg("rect", { class: "jv-tag", x: round(x), y: round(y), width, height, rx: height / 2 }),
+      svg("text", { class: "jv-label", x: round(x + 6), y: round(y + 12) }, printable(text)),
+      svg("path", { class: "jv-wire", d: `M${tail.map(round)}L${tip.map(round)}` }),
+      svg("path", { class: "jv-arrow", d: arrowFrom(tip, direction === "down" ? "right" : "down") }),
     );
   }
   return element;
 }
 
+function arrowFrom([x, y]: Point, direction: Direction): string {
+  return direction === "down"
+    ? `M${round(x)} ${round(y + ARROW)}l-3.4-${ARROW + 0.5}h6.8z`
+    : `M${round(x + ARROW)} ${round(y)}l-${ARROW + 0.5}-3.4v6.8z`;
+}
+
 export function drawRoutes(scene: Scene, routes: Route[]): SVGElement {
+  const { direction } = scene.geometry;
   const lines: string[] = [];
   const arrows: string[] = [];
   for (const { trunk, branches } of routes) {
-    lines.push(pathThrough(trunk));
+    lines.push(pathThrough(trunk, direction));
     for (const { after, points, hasArrow } of branches) {
-      const [x, y] = points[points.length - 1];
-      lines.push(pathThrough([trunk[after - 1], ...points]));
-      if (hasArrow) arrows.push(`M${round(x)} ${y + ARROW}l-3.4-${ARROW + 0.5}h6.8z`);
+      lines.push(pathThrough([trunk[after - 1], ...points], direction));
+      if (hasArrow) arrows.push(arrowFrom(points[points.length - 1], direction));
     }
   }
   return svg(
@@ -155,14 +172,16 @@ export function drawRoutes(scene: Scene, routes: Route[]): SVGElement {
   );
 }
 
-/** The further a wire moves sideways, the harder it turns, so that it still arrives upright. */
-function pathThrough(points: Point[]): string {
-  const steps = points.map(([x, y], index) => {
-    if (index === 0) return `M${round(x)} ${y}`;
-    const [fromX, fromY] = points[index - 1];
-    if (Math.abs(x - fromX) < 0.1) return `V${y}`;
+/** The further a wire moves sideways, the harder it turns, so that it still arrives along the flow. */
+function pathThrough(points: Point[], direction: Direction): string {
+  const inFlow = (point: Point) => (direction === "down" ? point : transposePoint(point));
+  const write = (point: Point) => inFlow(point).map(round).join(" ");
+  const steps = points.map(inFlow).map(([x, y], index, all) => {
+    if (index === 0) return `M${write([x, y])}`;
+    const [fromX, fromY] = all[index - 1];
+    if (Math.abs(x - fromX) < 0.1) return `${direction === "down" ? "V" : "H"}${y}`;
     const lean = (y - fromY) * Math.min(0.85, 0.5 + Math.abs(x - fromX) / 400);
-    return `C${round(fromX)} ${round(fromY + lean)} ${round(x)} ${round(y - lean)} ${round(x)} ${y}`;
+    return `C${write([fromX, fromY + lean])} ${write([x, y - lean])} ${write([x, y])}`;
   });
   return steps.join("");
 }

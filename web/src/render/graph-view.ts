@@ -1,6 +1,6 @@
 /** The drawn graph: what is open and selected, and what clicks and keys do to that. */
 
-import { contains, type Size } from "../layout/geometry";
+import { contains, type Direction, type Size } from "../layout/geometry";
 import { type Scene, SceneBuilder } from "../layout/scene";
 import type { Box, BoxId, GraphDocument, Row } from "../protocol/graph";
 import { type Anchor, anchorsOf, headOf, moveToAnchor } from "./anchors";
@@ -8,6 +8,7 @@ import { Camera } from "./camera";
 import { type Colouring, Palette } from "./colouring";
 import { exportSvg, type SvgPicture } from "./export";
 import { measureGroup } from "./face";
+import { sightsOf, widestAside } from "./first-screen";
 import { ancestorsOf, type GroupSource, Groups, isWithin, parentOf } from "./groups";
 import { navigate } from "./keyboard";
 import { fillBreadcrumb, fillLegend, html } from "./overlays";
@@ -29,14 +30,25 @@ export interface PictureState {
   selected: BoxId | null;
   /** The first of these whose box is drawn counts. With none, the camera shows the first screen. */
   camera?: Anchor[];
+  /** Groups that open only if there is room. Without `open`, they are those of the document's first screen. */
+  offered?: BoxId[];
 }
 
 /** What the user has before them, in enough detail to find it again in another drawing. */
-export interface Survey extends Required<PictureState> {
+export interface Survey extends PictureState {
+  camera: Anchor[];
   /** The groups that are drawn, open or closed. */
   drawn: BoxId[];
   /** Whether the camera still shows the first screen. */
   isHome: boolean;
+}
+
+/** What is left out is as on the screen. */
+export interface PictureOptions {
+  /** How many levels of groups to open. */
+  depth?: number;
+  theme?: Theme;
+  direction?: Direction;
 }
 
 interface Events {
@@ -101,6 +113,7 @@ export class GraphView {
   private shown?: Shown;
   private theme: Theme = "light";
   private colouring: Colouring = "kind";
+  private direction: Direction = "down";
   private selected: BoxId | null = null;
   private hovered?: Place;
   private marked: BoxId[] = [];
@@ -160,7 +173,7 @@ export class GraphView {
   async show(document: GraphDocument, source?: GroupSource, state: Partial<PictureState> = {}): Promise<void> {
     this.current = new Groups(document, source);
     adoptStyles(this.element);
-    const showing = this.enter(this.current, new SceneBuilder(), state);
+    const showing = this.enter(this.current, new SceneBuilder(this.direction), state);
     this.queue = showing.catch(() => undefined);
     await showing;
   }
@@ -271,8 +284,20 @@ export class GraphView {
   /** Goes to the top of the graph, at a size that can be read. */
   home(): void {
     if (!this.shown) return;
-    const first = this.shown.root.geometry.boxes[0];
-    this.camera.home(first ? first.x + first.width / 2 : 0, this.shown.focus ? BREADCRUMB_HEIGHT : 0);
+    const { root, focus } = this.shown;
+    this.camera.home(sightsOf(root), root.geometry.direction, focus ? BREADCRUMB_HEIGHT : 0);
+  }
+
+  async setDirection(direction: Direction): Promise<void> {
+    if (direction === this.direction) return;
+    this.direction = direction;
+    await this.change((shown) => {
+      const [anchor] = this.camera.isHome ? [] : this.anchors(1);
+      return this.draw({ ...shown, builder: new SceneBuilder(direction) }, () => {
+        this.home();
+        this.bringIntoView(anchor?.box ?? this.selected);
+      });
+    });
   }
 
   setColouring(colouring: Colouring): void {
@@ -287,13 +312,13 @@ export class GraphView {
     this.theme = theme;
   }
 
-  /** `depth` is how many levels of groups to open. Without it they are as on the screen. */
-  async toSvg({ depth, theme = this.theme }: { depth?: number; theme?: Theme } = {}): Promise<SvgPicture> {
+  async toSvg({ depth, theme = this.theme, direction = this.direction }: PictureOptions = {}): Promise<SvgPicture> {
     await this.queue;
     const shown = this.shown;
     if (!shown) throw new Error("There is no graph to save.");
     const open = depth === undefined ? shown.open : new Set(await shown.groups.fetchWithin(shown.focus, depth));
-    const root = await layOut({ ...shown, open });
+    const builder = direction === shown.builder.direction ? shown.builder : new SceneBuilder(direction);
+    const root = await layOut({ ...shown, open, builder });
     return exportSvg(root, shown.groups.document.title, new Palette(this.colouring, root), theme);
   }
 
@@ -329,7 +354,8 @@ export class GraphView {
   }
 
   private async enter(groups: Groups, builder: SceneBuilder, state: Partial<PictureState>): Promise<void> {
-    const { open = groups.document.open, focus = "", selected = null, camera = [] } = state;
+    const { offered = state.open ? [] : groups.document.open, focus = "", selected = null, camera = [] } = state;
+    const open = [...(state.open ?? []), ...offered];
     const before = this.shown?.groups === groups ? undefined : this.shown?.root.geometry;
     await groups.fetch([...open, focus, ...ancestorsOf(focus), ...ancestorsOf(selected ?? "")]);
     const wanted = {
@@ -338,6 +364,11 @@ export class GraphView {
       open: new Set(open.filter((id) => groups.get(id))),
       focus: groups.get(focus) ? focus : "",
     };
+    while (offered.length > 0) {
+      const aside = widestAside(await layOut(wanted), new Set(offered));
+      if (aside === undefined) break;
+      wanted.open.delete(aside);
+    }
     await this.draw(wanted, () => {
       this.selected = selected !== null && groups.box(selected) ? selected : null;
       const anchor = camera.find(({ box }) => this.shown?.places.has(box));
@@ -481,8 +512,7 @@ export class GraphView {
     if (event.shiftKey && event.key in PAN_STEPS) this.camera.panBy(...PAN_STEPS[event.key]);
     else if (next) {
       this.choose(next);
-      const rectangle = rectangleOf(next);
-      this.camera.bringIntoView({ ...rectangle, height: Math.min(rectangle.height, 160) }, "nudge");
+      this.camera.bringIntoView(headOf(next), "nudge");
     } else if (place && event.key === "Enter" && event.shiftKey) void this.focus(boxAt(place).id);
     else if (place && (event.key === "Enter" || event.key === " ")) this.toggle(place);
     else if (place && event.key === "Escape") this.choose(undefined);

@@ -1,5 +1,6 @@
 /** Draws a graph document. It needs no framework, and works inside a shadow root. */
 
+export type { Direction } from "../layout/geometry";
 export type { Anchor } from "./anchors";
 export type { Colouring } from "./colouring";
 export type { SvgPicture } from "./export";

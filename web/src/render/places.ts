@@ -37,9 +37,10 @@ export function indexPlaces(root: Scene): Map<BoxId, Place> {
   return places;
 }
 
-/** The point to hold still while a box opens or closes: where the nearest wire from above arrives. */
+/** The point to hold still while a box opens or closes: where the nearest wire from above arrives, or else its corner. */
 export function anchorOf(place: Place): Point {
   const { x, y, width } = rectangleOf(place);
+  if (place.scene.geometry.direction === "right") return [x, y];
   const arrivals = place.scene.geometry.routes.flatMap(({ trunk, branches }) =>
     branches
       .filter((branch) => branch.target === place.index)

@@ -206,7 +206,8 @@ const styled = new WeakSet<Node>();
 export function adoptStyles(element: Element): void {
   const found = element.getRootNode();
   const root = found instanceof ShadowRoot ? found : element.ownerDocument;
-  if (styled.has(root)) return;
+  // A browser without such sheets must still get as far as being told that it is too old.
+  if (styled.has(root) || !root.adoptedStyleSheets) return;
   styled.add(root);
   const sheet = new CSSStyleSheet();
   const themes: Theme[] = ["light", "dark"];

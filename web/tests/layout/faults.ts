@@ -37,6 +37,6 @@ export function findFaults(root: Scene): string[] {
 function hullsOf(points: Point[]): Rectangle[] {
   return points.slice(1).map(([x, y], index) => {
     const [fromX, fromY] = points[index];
-    return { x: Math.min(x, fromX), y: fromY, width: Math.abs(x - fromX), height: y - fromY };
+    return { x: Math.min(x, fromX), y: Math.min(y, fromY), width: Math.abs(x - fromX), height: Math.abs(y - fromY) };
   });
 }

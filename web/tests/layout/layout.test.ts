@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import type { Direction } from "../../src/layout/geometry.ts";
 import { BORDER, buildLayers } from "../../src/layout/layers.ts";
 import { countCrossings, untangle } from "../../src/layout/order.ts";
 import { type Scene, SceneBuilder } from "../../src/layout/scene.ts";
@@ -15,11 +16,11 @@ function wired(id: string, reads: number[][], inputs: number[] = [], outputs: nu
   return { id, boxes, values: [...inputs, ...boxes].map(() => ({ label: "1×64" })), inputs, outputs };
 }
 
-function layOut(groups: Group[]): Promise<Scene> {
+function layOut(groups: Group[], direction?: Direction): Promise<Scene> {
   for (const box of groups.flatMap((group) => group.boxes)) {
     if (groups.some((group) => group.id === box.id)) box.holds = 1;
   }
-  return new SceneBuilder().build(groups[0], {
+  return new SceneBuilder(direction).build(groups[0], {
     opened: (id) => groups.find((group) => group.id === id),
     measure: (group) => ({
       boxes: group.boxes.map((box) => ({
@@ -76,10 +77,13 @@ function randomGroups(seed: number): Group[] {
 const middle = (scene: Scene, index: number) => scene.geometry.boxes[index].x + scene.geometry.boxes[index].width / 2;
 
 describe("any graph", { timeout: 60_000 }, () => {
-  test("has no overlap, nothing sticking out and no wire through a box or a label", async () => {
-    for (let seed = 1; seed <= 100; seed++)
-      expect(findFaults(await layOut(randomGroups(seed))), `seed ${seed}`).toEqual([]);
-  });
+  test.for(["down", "right"] as const)(
+    "flowing %s has no overlap, nothing sticking out and no wire through a box or a label",
+    async (direction) => {
+      for (let seed = 1; seed <= 100; seed++)
+        expect(findFaults(await layOut(randomGroups(seed), direction)), `seed ${seed}`).toEqual([]);
+    },
+  );
 
   test("shows every read as a wire or a stub", async () => {
     for (let seed = 1; seed <= 50; seed++) {
@@ -103,6 +107,24 @@ describe("any graph", { timeout: 60_000 }, () => {
 test("a residual block keeps its main path on one line", async () => {
   const scene = await layOut([wired("", [[], [0], [1], [2], [3, 0], [4]])]);
   expect(new Set([0, 1, 2, 3, 4, 5].map((index) => middle(scene, index))).size).toBe(1);
+});
+
+test("a layout to the right keeps a chain on one line, under the title bar of its group", async () => {
+  const scene = await layOut([wired("", [[], [0]]), wired("1", [[0], [1]], [0], [2])], "right");
+  const [first, second] = scene.children[1]?.geometry.boxes ?? [];
+  expect(second.y).toBe(first.y);
+  expect(second.x).toBeGreaterThan(first.x + first.width + 6 * "1×64".length);
+  expect(first.y).toBeGreaterThan(28);
+});
+
+test("bookkeeping that no input feeds goes beside the outputs", async () => {
+  const group = wired("", [[], [], [1], [0], [3], [4]]);
+  Object.assign(group.boxes[0], { role: "input" });
+  Object.assign(group.boxes[2], { role: "if", outputs: [] });
+  Object.assign(group.boxes[5], { role: "output", outputs: [] });
+  const { boxes } = (await layOut([group])).geometry;
+  expect(boxes[2].y).toBe(boxes[5].y);
+  expect(boxes[1].y).toBe(boxes[4].y);
 });
 
 test("a box with no wires keeps close to the rest", async () => {
