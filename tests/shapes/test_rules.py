@@ -127,3 +127,7 @@ def test_huge_sizes_take_no_memory():
     assert str(result("unbind.int", huge).item) == "float32[]"
     assert str(result("arange", 2**40)) == f"int64[{2**40}]"
     assert str(result("expand", t("int64[1]", [1]), [0, 2**40])) == f"int64[0,{2**40}]"
+
+
+def test_narrowing_keeps_the_values_that_it_takes():
+    assert result("narrow", t("int64[5]", [3, 4, 5, 6, 7]), 0, -4, 3).values == (4, 5, 6)

@@ -20,7 +20,7 @@ UNCHECKED = """
     _scaled_dot_product_flash_attention_for_cpu _native_multi_head_attention _transformer_encoder_layer_fwd
     native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional _native_batch_norm_legit_no_training
     _batch_norm_no_update _batch_norm_with_update _fused_rms_norm _prelu_kernel _reshape_alias _pack_padded_sequence
-    lstm gru rnn_tanh rnn_relu roi_pool ps_roi_pool from_file
+    lstm gru rnn_tanh rnn_relu roi_pool ps_roi_pool from_file _grouped_mm
 """.split()
 """PyTorch does not check all their sizes, and reads past the end of a tensor that is too short.
 `from_file` would make the file that it names."""
@@ -102,7 +102,8 @@ def faults_of(call):
                 yield fault and symbolic.describe(sizes, fault)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+# The operators of `backends` need a GPU, or tensors in the layout of oneDNN.
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "backends"])
 def test_a_call_runs_if_and_only_if_its_requirements_hold(family):
     torch.manual_seed(0)
     torch.set_num_threads(1)

@@ -22,6 +22,7 @@ from jitscope.operators.rules.requirements import (
     same_shape,
 )
 from jitscope.operators.rules.size_arithmetic import either, exceeds, fails, is_empty, reaches, total
+from jitscope.operators.rules.slicing import check_index, diagonal, select, slice_
 from jitscope.operators.rules.support import (
     Maybe,
     RejectedError,
@@ -35,7 +36,6 @@ from jitscope.operators.rules.support import (
     resized,
     size_at,
 )
-from jitscope.operators.rules.views import check_index, diagonal, select, slice_
 from jitscope.sizes import Context, Formula, Integer
 
 
@@ -82,8 +82,9 @@ def index(context: Context, x: Tensor, indices: list[Tensor | None], /) -> Tenso
         return like(x)
     rest = [size for at, size in enumerate(shape) if at not in indexed]
     place = indexed[0] if indexed[-1] - indexed[0] + 1 == len(indexed) else 0
-    if holds(context, is_empty(common)) is False:
-        for at, item in positions:
+    for at, item in positions:
+        # Where nothing is read, PyTorch refuses only an index into a size of 0.
+        if holds(context, is_empty(common if shape[at] == 0 else (*common, *rest))) is False:
             _check_range(context, item, shape[at], at)
     only = indices[indexed[0]] if len(indexed) == 1 else None
     values = _values_at(context, x, place, only) if only is not None and only.dtype != "uint8" else None

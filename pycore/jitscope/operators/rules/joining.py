@@ -25,6 +25,7 @@ from jitscope.operators.rules.size_arithmetic import (
     times,
     total,
 )
+from jitscope.operators.rules.slicing import diagonal, select, slice_
 from jitscope.operators.rules.support import (
     MAX_PIECES,
     Ints,
@@ -43,7 +44,7 @@ from jitscope.operators.rules.support import (
     size_at,
     some,
 )
-from jitscope.operators.rules.views import diagonal, padded_to, ravel, reshaped, select, slice_, transpose, unsqueeze
+from jitscope.operators.rules.views import padded_to, ravel, reshaped, transpose, unsqueeze
 from jitscope.sizes import Context, Formula, Integer
 
 

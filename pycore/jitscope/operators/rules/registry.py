@@ -21,7 +21,7 @@ from typing import Final, NamedTuple, TypeVar
 _F = TypeVar("_F", bound=Callable[..., object])
 
 _FAMILIES = """
-    queries views pointwise creation joining indexing products convolution normalization pooling reductions
+    queries views slicing pointwise creation joining indexing products convolution normalization pooling reductions
     attention resampling recurrent quantized vision spectral losses linalg backends autocast
 """
 FAMILIES: Final = _FAMILIES.split()
