@@ -160,3 +160,9 @@ def test_only_code_that_mentions_the_name_is_parsed_and_twins_only_once(monkeypa
     assert not any(writes.is_assigned(module.instance.type, "weight") for module in tree.walk())
     assert {function.owner.short_name for function in parsed} == {"Linear", "LayerNorm"}
     assert len(parsed) < len(tree.find("blocks").children)
+
+
+@pytest.mark.parametrize("copy", ["self.items.copy()", "list(self.items)", "self.items[1:]", "self.items + [1]"])
+def test_a_change_to_a_copy_leaves_the_attribute_alone(copy):
+    writes, net = typed(f"mine = {copy}\n    mine[0] = 2\n    print(mine)")
+    assert not writes.is_mutated(net, "items")

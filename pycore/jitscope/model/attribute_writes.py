@@ -26,6 +26,7 @@ _IMMUTABLE: Final = frozenset(
     ["int", "float", "complex", "bool", "str", "Scalar", "NoneType", "Device", "Enum", "Optional", "Tuple", "Union"]
 )
 _UNFOLLOWED: Final = frozenset(["prim::SetAttr", "prim::fork", "prim::awaitable"])
+_SHALLOW_COPIES: Final = frozenset(["aten::copy", "aten::list", "aten::dict", "aten::slice", "aten::add", "aten::mul"])
 _DEEPEST_CALL: Final = 32
 
 
@@ -159,6 +160,8 @@ class AttributeWrites:
                 elif schema is not None and not any([r.aliases or r.type.is_generic for r in schema.returns]):
                     continue
                 parts = {part for index in places for part in _mutable_parts(node.inputs[index].type)}
+                if node.kind in _SHALLOW_COPIES and node.inputs[0].type.kind in ("List", "Dict"):
+                    parts = {part for item in node.inputs[0].type.args for part in _mutable_parts(item)}
                 held.update([value for value in reached if _may_alias(parts, value.type)])
         return False
 

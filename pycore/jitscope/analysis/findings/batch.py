@@ -1,0 +1,194 @@
+"""`fixed-batch`: code that holds the batch size of its example.
+
+The function is evaluated again at two other batch sizes. It is reported only if both go wrong, and if a node can be
+named that holds the size: an input that has no batch axis also fails at other sizes, but against a weight.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Final
+
+from jitscope.analysis.findings.finding import Finding, Place, place_of
+from jitscope.analysis.findings.runs import argument, known
+from jitscope.ir.abstract import AbstractTensor
+from jitscope.model.lookup import Target
+from jitscope.partial_eval.evaluate import evaluate_with
+
+if TYPE_CHECKING:
+    from jitscope.ir.graph import Node, Value
+    from jitscope.model.model import Model
+    from jitscope.partial_eval.evaluation import Evaluation
+
+_RESHAPES: Final = ("aten::view", "aten::reshape", "aten::_unsafe_view", "aten::unflatten", "aten::expand")
+_SPLITS: Final = ("prim::ListUnpack", "aten::split_with_sizes", "aten::split", "aten::unbind")
+_WEIGHTS: Final = ("weight", "bias", "mat2", "params", "running_mean", "running_var")
+_JOINS: Final = ("aten::cat", "aten::stack", "aten::lstm", "aten::gru", "aten::rnn_tanh", "aten::rnn_relu", "aten::bmm")
+"""These do not broadcast, so they can be held to a batch of one."""
+_CHANNELS: Final = 3
+"""An input such as float32[3,H,W] to a model with 2-D convolutions is taken for one image."""
+
+
+def find_fixed_batch(model: Model, run: Evaluation, inputs: Sequence[object]) -> list[Finding]:
+    """`run` is the evaluation for `inputs`, whose first tensor is taken to have the batch as its first axis."""
+    first = next((tensor for tensor in _tensors(list(inputs)) if tensor.shape), None)
+    if first is None or not first.shape or not isinstance(batch := first.shape[0], int) or run.failure is not None:
+        return []
+    may_be_unbatched = first.rank == 1 or (batch == first.rank == _CHANNELS and _has_images(run))
+    if run.function.has_recorded_shapes:
+        if may_be_unbatched:
+            return []
+        message = f"The program was exported for a batch of {batch} (the first axis of {first}), and refuses any other."
+        advice = "Export it with dynamic_shapes, and a torch.export.Dim for that axis."
+        return [Finding("fixed-batch", message, advice, [Place()])]
+
+    found: list[tuple[int, Evaluation, Node]] = []
+    for other in (batch - 1, 2 * batch) if batch > 2 else (batch + 1, 2 * batch + 2):
+        trials = []
+        for varied in _variations(list(inputs), first, batch, other):
+            trials.append(evaluate_with(model, Target(run.function, run.module), varied))
+            if trials[-1].failure is None:
+                break
+        holder = _Comparison(run, trials[-1], batch, may_be_unbatched).holder()
+        if holder is None:
+            return []
+        found.append((other, trials[-1], holder))
+    other, trial, holder = found[0]
+    outcome = f"it fails: {trial.failure.message}" if trial.failure else "it runs, but gives wrong rows"
+    return [
+        Finding(
+            "fixed-batch",
+            f"{holder.kind.partition('::')[2]} holds a batch size of {batch} (the first axis of {first}). "
+            f"With a batch of {other} {outcome.rstrip('.')}.",
+            "A trace keeps x.size(0), but records int(), len() and Python loops as constants. "
+            "Use the size as it is, or script the model.",
+            [place_of(holder)],
+        )
+    ]
+
+
+def _has_images(run: Evaluation) -> bool:
+    return any(
+        [
+            "conv" in node.kind and len(node.inputs[1].shape or ()) == 4
+            for node in run.graph.operators()
+            if node.inputs[1:]
+        ]
+    )
+
+
+def _tensors(value: object) -> list[AbstractTensor]:
+    if isinstance(value, AbstractTensor):
+        return [value]
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    return [tensor for item in items for tensor in _tensors(item)]
+
+
+def _variations(inputs: list[object], first: AbstractTensor, batch: int, other: int) -> Iterator[list[object]]:
+    """The inputs at another batch size. That of a later input may be its first axis, its second (a state) or none."""
+
+    def varied(value: object, axes: tuple[int, ...]) -> object:
+        if isinstance(value, AbstractTensor) and value.shape:
+            fitting = [axis for axis in ((0,) if value is first else axes) if value.shape[axis : axis + 1] == (batch,)]
+            sizes = [other if [axis] == fitting[:1] else size for axis, size in enumerate(value.shape)]
+            return AbstractTensor(value.dtype, tuple(sizes)) if fitting else value
+        if isinstance(value, dict):
+            return {key: varied(item, axes) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            items = [varied(item, axes) for item in value]
+            return items if isinstance(value, list) else tuple(items)
+        return value
+
+    def by_rank(value: object) -> object:
+        is_state = isinstance(value, tuple) or (isinstance(value, AbstractTensor) and value.rank == 3)
+        return varied(value, (1, 0) if is_state else (0,))
+
+    seen = []
+    for candidate in (
+        [varied(value, (0, 1)) for value in inputs],
+        [by_rank(value) for value in inputs],
+        [varied(value, (0,)) for value in inputs],
+        [varied(value, ()) for value in inputs],
+    ):
+        if (shapes := [tensor.shape for tensor in _tensors(candidate)]) not in seen:
+            seen.append(shapes)
+            yield candidate
+
+
+def _by_site(run: Evaluation) -> dict[object, Node]:
+    nodes: dict[object, Node] = {}
+    counts: dict[object, int] = {}
+    for node in run.graph.walk():
+        if node.template is not None:
+            site = node.template, node.module
+            counts[site] = counts.get(site, 0) + 1
+            nodes[site, counts[site]] = node
+    return nodes
+
+
+class _Comparison:
+    """Two evaluations of one function, node by node."""
+
+    def __init__(self, run: Evaluation, trial: Evaluation, batch: int, may_be_unbatched: bool) -> None:
+        self._batch = batch
+        self._may_be_unbatched = may_be_unbatched
+        self._failing = trial.failure.node if trial.failure else None
+        before = _by_site(run)
+        self._pairs = [(before.get(site), node) for site, node in _by_site(trial).items()]
+        self._keeps_rows = any(
+            [
+                old.shape and new.shape and old.shape[0] == new.shape[0] == batch
+                for old, new in zip(run.output_tensors, trial.output_tensors, strict=False)
+            ]
+        )
+
+    def holder(self) -> Node | None:
+        """The first node that holds the batch size, if the trial went wrong."""
+        goes_wrong = self._failing is not None or self._keeps_rows
+        rows: dict[Value, dict[object, Node]] = {}
+        for old, new in self._pairs:
+            if new is self._failing and new.kind != "aten::select":
+                return (old or new) if self._fails_on_batch(old, new) else None
+            if old is None or not old.inputs or not self._is_batched(old.inputs[0], new.inputs[0]):
+                continue
+            result = new.outputs[0].shape if new.outputs else None
+            if old.kind == "aten::select" and known(argument(old, "dim")) == 0:
+                taken = rows.setdefault(old.inputs[0], {})
+                taken[known(argument(old, "index"))] = old
+                if goes_wrong and len(taken) >= self._batch and all([row in taken for row in range(self._batch)]):
+                    return taken[0]
+            elif result and result[0] == self._batch and old.outputs[0].shape:
+                # Folding more rows into as many as before mixes samples, whatever shape comes out in the end.
+                if old.kind in _RESHAPES and (goes_wrong or self._batch > 1):
+                    return old
+                if old.kind in ("aten::slice", "aten::narrow", "aten::index", "aten::index_select") and goes_wrong:
+                    return old
+        return None
+
+    def _is_batched(self, old: Value, new: Value) -> bool:
+        return bool(old.shape and new.shape and old.shape[0] == self._batch and new.shape[0] not in (None, self._batch))
+
+    def _fails_on_batch(self, old: Node | None, new: Node) -> bool:
+        if new.kind in _SPLITS:
+            return not self._may_be_unbatched
+        if old is None or old.schema is None:
+            return False
+        if new.kind in _RESHAPES:
+            shape, result = old.inputs[0].shape or (), old.outputs[0].shape or ()
+            adds_batch = result[:1] == (1,) and self._batch > 1
+            return not adds_batch and (len(shape) > 1 or self._batch in result)
+        if self._may_be_unbatched or new.kind in ("aten::matmul", "aten::mm", "aten::linear"):
+            return False
+        for formal, before, after in zip(old.schema.arguments, old.inputs, new.inputs, strict=False):
+            if formal.name in _WEIGHTS:
+                continue
+            for one, two in zip(_items(before), _items(after), strict=False):
+                is_weight = one.saved is not None and one.saved.role in ("parameter", "buffer")
+                is_input = one.node is None
+                if not is_weight and not is_input and one.shape == two.shape and self._batch in (one.shape or ())[:2]:
+                    return self._batch > 1 or new.kind in _JOINS
+        return False
+
+
+def _items(value: Value) -> list[Value]:
+    return value.node.inputs if value.node and value.node.kind == "prim::ListConstruct" else [value]
