@@ -40,6 +40,14 @@ function resolveAddress(url: string): string {
 /** The name stays, since messages quote it, but it may not lead out of its folder or be too long for one. */
 const confined = (name: string) => name.replace(/[/\0]|^\.*$/g, "_").slice(-200);
 
+type SingleMember = SetMember & { source: FileSource };
+
+function flatten(member: SetMember): SingleMember[] {
+  const { path, source } = member;
+  if (!("files" in source)) return [{ ...member, source }];
+  return source.files.flatMap((inner) => flatten({ ...inner, path: `${path}/${inner.path}` }));
+}
+
 class WorkerEngine implements Engine {
   private status: EngineStatus = { state: "starting", message: "Starting Python" };
   private readonly listeners = new Set<(status: EngineStatus) => void>();
@@ -58,14 +66,14 @@ class WorkerEngine implements Engine {
 
   async mount(source: FileSource | FileSet, report: Report = () => {}): Promise<MountedFile> {
     const number = ++this.mounts;
-    const set = "files" in source ? source : undefined;
-    const members: SetMember[] = "files" in source ? source.files : [{ path: "", source }];
+    const members = flatten({ path: "", source });
     const files = await Promise.all(members.map((member) => this.openMember(member, report)));
     if (number !== this.mounts) throw new EngineError("cancelled", "Another file was opened.");
-    const name = set?.name ?? files[0]?.name ?? "";
+    const name = "files" in source ? source.name : (files[0]?.name ?? "");
     const path = `/models/${number}/${confined(name)}`;
-    const paths = members.map((member) => [path, ...(set ? member.path.split("/").map(confined) : [])].join("/"));
-    this.mounted = paths.flatMap((each, index) => (files[index] ? [{ file: files[index], path: each }] : []));
+    const place = (member: SetMember) => [path, ...member.path.split("/").filter(Boolean).map(confined)].join("/");
+    this.mounted = members.flatMap((member, at) => (files[at] ? [{ file: files[at], path: place(member) }] : []));
+    const paths = "files" in source ? source.files.map(place) : [path];
     return { path, paths, name, size: files.reduce((sum, file) => sum + (file?.size ?? 0), 0) };
   }
 
@@ -104,7 +112,7 @@ class WorkerEngine implements Engine {
     else this.life.process.call((python) => python.stopDownloads()).catch(() => undefined);
   }
 
-  private async openMember({ source, isOptional }: SetMember, report: Report): Promise<LazyFile | undefined> {
+  private async openMember({ source, isOptional }: SingleMember, report: Report): Promise<LazyFile | undefined> {
     try {
       return source instanceof File ? source : await this.openAddress(source.url, report);
     } catch (error) {

@@ -6,7 +6,8 @@ export type FileSource = File | { url: string };
 export interface SetMember {
   /** Within the set, with `/` between folders. */
   path: string;
-  source: FileSource;
+  /** A set becomes a folder within the folder. */
+  source: FileSource | FileSet;
   /** It is left out if its address does not answer. */
   isOptional?: boolean;
 }
@@ -20,7 +21,7 @@ export interface FileSet {
 export interface MountedFile {
   /** Where Python finds the file, or a set's folder. It stays valid across restarts, until the next one is mounted. */
   path: string;
-  /** Where Python finds each file. */
+  /** Where Python finds each member of a set. */
   paths: string[];
   name: string;
   size: number;
