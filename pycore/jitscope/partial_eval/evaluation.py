@@ -90,7 +90,7 @@ def place_of(place: object) -> tuple[str, str]:
     node.template, node.call = template, call
     origins = origins_of(node)
     lines = [(frame.file, frame.line) for origin in origins for frame in origin.stack or [origin]]
-    file, line = next((each for each in lines if not _is_pytorch(each[0])), lines[0] if lines else ("", 0))
+    file, line = next((each for each in lines if not is_pytorch_file(each[0])), lines[0] if lines else ("", 0))
     return call.path, file and f"{file}:{line}"
 
 

@@ -1,6 +1,6 @@
 /** The form that takes a function's inputs, made from its signature. */
 
-import { useId, useLayoutEffect, useState } from "preact/hooks";
+import { useId } from "preact/hooks";
 import type { ViewerStore } from "../app/store.ts";
 import type { Drawing } from "../protocol/session.ts";
 import { Callout, Message } from "./messages.tsx";
@@ -10,8 +10,16 @@ export function InputsForm({ store, drawing }: { store: ViewerStore; drawing: Dr
   const id = useId();
   const { parameters, rejection } = drawing;
   const applied = parameters.map((parameter) => parameter.text);
-  const [texts, setTexts] = useState(applied);
-  useLayoutEffect(() => setTexts(applied), [JSON.stringify(parameters)]);
+  const draft = `inputs of ${store.shown.value?.key.function}`;
+  const texts = store.drafts.value[draft] ?? applied;
+  const setTexts = (typed: string[]) => {
+    store.drafts.value = { ...store.drafts.peek(), [draft]: typed };
+  };
+  const apply = (inputs: string[] | null) => {
+    const { [draft]: _, ...others } = store.drafts.peek();
+    store.drafts.value = others;
+    store.setInputs(inputs);
+  };
 
   if (!store.backend.value?.isLive) {
     return <Facts facts={parameters.map(({ name, type, text }) => [name, text || type])} />;
@@ -19,7 +27,7 @@ export function InputsForm({ store, drawing }: { store: ViewerStore; drawing: Dr
   const submit = (event: Event) => {
     event.preventDefault();
     // A field left as its placeholder shows it means the default, where there is one.
-    store.setInputs(parameters.map((parameter, index) => texts[index]?.trim() || parameter.default || ""));
+    apply(parameters.map((parameter, index) => texts[index]?.trim() || parameter.default || ""));
   };
   return (
     <form class="inputs" onSubmit={submit}>
@@ -50,10 +58,10 @@ export function InputsForm({ store, drawing }: { store: ViewerStore; drawing: Dr
       ))}
       <div class="actions">
         <p class="muted" id={`${id}-hint`}>
-          Write <code>?</code> for a size that varies.
+          Write a name, such as <code>N</code>, for a size that varies.
         </p>
         {store.shown.value?.key.inputs && (
-          <button type="button" class="button" onClick={() => store.setInputs(null)}>
+          <button type="button" class="button" onClick={() => apply(null)}>
             Reset
           </button>
         )}

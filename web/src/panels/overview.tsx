@@ -10,6 +10,7 @@ import { Icon } from "./icons.tsx";
 import { InputsForm } from "./inputs.tsx";
 import { Callout, Code, Failed, Message, Waiting } from "./messages.tsx";
 import { Disclosure, Facts, Section } from "./sections.tsx";
+import { SignatureSections } from "./signature.tsx";
 
 const PREVIEW_BYTES = 20_000;
 const MOST_LISTED = 200;
@@ -132,6 +133,7 @@ export function OverviewPanel({ store }: { store: ViewerStore }) {
   const file = useAnswer(store, "file", isSettled ? {} : null);
   const audit = useAnswer(store, "audit", isSettled ? {} : null, true);
   const drawing = shown?.drawing;
+  const signature = useAnswer(store, "signature", shown && !drawing?.failure ? { view: shown.key } : null).value;
   const warnings = [...new Set([...(costs?.warnings ?? []), ...(file.value?.warnings ?? [])])];
   const isFlagged = audit.value?.findings.some((finding) => finding.level !== "expected");
 
@@ -146,13 +148,15 @@ export function OverviewPanel({ store }: { store: ViewerStore }) {
       {isFlagged && safety}
       {drawing && (
         <div class="section">
-          <p class="signature">{drawing.signature}</p>
+          <p class="signature">{signature?.line ?? drawing.signature}</p>
           {drawing.failure && <Failed failure={drawing.failure} title="This does not compile" />}
           {costs && <Totals costs={costs} />}
         </div>
       )}
+      {shown && signature && <SignatureSections store={store} view={shown.key} signature={signature} />}
       {drawing && drawing.parameters.length > 0 && (
         <Section title="Inputs">
+          {signature && <p class="signature muted">{drawing.signature}</p>}
           <InputsForm store={store} drawing={drawing} />
         </Section>
       )}

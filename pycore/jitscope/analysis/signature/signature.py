@@ -13,7 +13,7 @@ from jitscope.ir.describe import describe
 from jitscope.model.inputs import format_input, parameters_of
 from jitscope.model.modules import dotted
 from jitscope.partial_eval.evaluation import place_of
-from jitscope.sizes import Formula, UnknownValueError, substitute
+from jitscope.sizes import Condition, Formula, UnknownValueError, substitute
 
 if TYPE_CHECKING:
     from jitscope.analysis.signature.solution import Solution
@@ -39,17 +39,18 @@ class Call:
         self.example = self.inputs_at(sizes)
 
     def inputs_at(self, sizes: dict[str, int]) -> list[str]:
-        """Raises `Error` unless each name has a value that a size can have."""
-        for name in self.sizes:
-            if type(sizes.get(name)) is not int or not 1 <= sizes[name] <= _LARGEST_SIZE:
-                raise Error(f"{name} must be a whole number of at least 1")
         try:
             return [format_input(argument) for argument in self.solution.at(sizes)]
         except UnknownValueError:
             raise Error("these sizes give no inputs") from None
 
-    def broken_by(self, sizes: dict[str, int]) -> list[str]:
-        return [str(condition) for condition in self.solution.requires if value_at(condition, sizes) is not True]
+    def with_sizes(self, chosen: dict[str, int]) -> dict[str, int]:
+        """The example's sizes, but for those of `chosen` that name one and that a size can be."""
+        usable = {name: size for name, size in chosen.items() if type(size) is int and 1 <= size <= _LARGEST_SIZE}
+        return {name: usable.get(name, size) for name, size in self.sizes.items()}
+
+    def broken_by(self, sizes: dict[str, int]) -> list[Condition]:
+        return [condition for condition in self.solution.requires if value_at(condition, sizes) is not True]
 
     @cached_property
     def flops(self) -> Size:

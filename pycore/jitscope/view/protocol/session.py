@@ -63,6 +63,8 @@ class ViewKey(TypedDict):
     exact: bool
     inputs: list[str] | None
     """Null takes the inputs that the file recorded."""
+    sizes: NotRequired[dict[str, int]]
+    """With null inputs, takes the inferred example instead, with these values for its named sizes."""
 
 
 Language: TypeAlias = Literal["python", "saved", "ir"]
@@ -117,6 +119,8 @@ class Drawing(TypedDict):
     result: NotRequired[str]
     """What the function returns for these inputs."""
     rejection: NotRequired[Rejection]
+    lacksInputs: NotRequired[bool]
+    """Set if neither the user nor the file gave sizes, so that inferring them would add shapes."""
     """Why the inputs were not understood, or why the model would reject them."""
     failure: NotRequired[Failure]
     """Why the function, or one that it calls, does not compile."""
@@ -260,7 +264,10 @@ class ContentRow(TypedDict):
     """A plain value, or what kind of container this is."""
     bytes: int
     """Of all the tensors in it."""
+    elements: NotRequired[int]
     tensor: NotRequired[TensorRow]
+    fold: NotRequired[str]
+    """Set if the rows directly below are equal blocks. It follows the name, with their numbers and count."""
 
 
 class Advice(TypedDict):
@@ -277,4 +284,6 @@ class Contents(TypedDict):
     bytes: int
     advice: Advice
     """How to get a file that has a graph."""
+    facts: NotRequired[list[Fact]]
+    """Totals by role and by dtype, and what a `config.json` says."""
     note: NotRequired[str]

@@ -16,6 +16,7 @@ from typing import Final
 REQUESTS: Final = {
     "boxes": ("resolve",),
     "files": ("open", "compile", "file", "audit", "extraFile", "contents", "functions", "signatures"),
+    "signatures": ("signature", "costCurve"),
     "tensors": ("tensor", "values", "npy"),
     "views": ("draw", "groups", "costs", "prepare", "index", "box", "module", "locate", "boxesAt"),
 }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from jitscope.analysis.cost import Flops
 from jitscope.diagnostics import Error
-from jitscope.model.inputs import bind_inputs, input_fields
+from jitscope.model.inputs import bind_inputs, input_fields, parameters_of, recorded_inputs, symbol_names
 from jitscope.model.lookup import find_function
 from jitscope.model.modules import ModuleInfo, module_tree
 from jitscope.partial_eval.evaluate import evaluate
@@ -28,14 +28,15 @@ def label_of(function: Function) -> str:
 
 
 class View:
-    def __init__(self, model: Model, key: ViewKey) -> None:
+    def __init__(self, model: Model, key: ViewKey, inputs: list[str] | None) -> None:
+        """`inputs` are the key's own, or else inferred ones."""
         self.model = model
         self.function, self._module = find_function(model, key["function"])
         self.key = key
         self.tree = module_tree(model)
         self.error: Error | None = None
         """Why the function cannot be drawn."""
-        self._inputs: list[str] | None = key["inputs"]
+        self._given = self._inputs = inputs
         self._rejection: Rejection | None = None
         self.picture = self._draw()
 
@@ -76,6 +77,8 @@ class View:
         if self.error is not None:
             return {**drawing, "failure": failure_json(self.error)}
         drawing["signature"], drawing["parameters"] = self.function.schema.signature, self._parameters()
+        if self._given is None and "sizes" not in self.key and self._lacks_inputs():
+            drawing["lacksInputs"] = True
         evaluation = None if self.key["exact"] and not self._inputs else self.evaluation
         if self._rejection is not None:
             drawing["rejection"] = self._rejection
@@ -85,10 +88,15 @@ class View:
             drawing["result"] = term_text(self.picture.result)
         return drawing
 
+    def _lacks_inputs(self) -> bool:
+        recorded = recorded_inputs(self.model, self.function)
+        return bool(parameters_of(self.function)) and (recorded is None or bool(symbol_names(recorded)))
+
     def costs(self) -> Costs:
         evaluation, flops, tree = self.evaluation, self.flops, self.tree
         nodes = evaluation.graph.walk() if evaluation else ()
         running = _with_ancestors({node.module for node in nodes if node.role in ("operator", "effect")})
+        own = self._module
         rows: list[ModuleRow] = []
         pending = [(tree, 0)] if tree else []
         while pending:
@@ -107,8 +115,8 @@ class View:
             pending += [(child, depth + 1) for child in reversed(module.children)]
         return {
             "modules": rows,
-            "parameters": tree.parameters if tree else 0,
-            "bytes": tree.parameter_bytes + tree.buffer_bytes + tree.attribute_bytes if tree else 0,
+            "parameters": own.parameters if own else 0,
+            "bytes": own.parameter_bytes + own.buffer_bytes + own.attribute_bytes if own else 0,
             "flops": {"value": flops.total if flops else 0, "isPartial": flops is None or bool(flops.gaps)},
             "flopsGaps": flops.gaps if flops else [],
             "warnings": evaluation.warnings if evaluation else [],
@@ -140,7 +148,7 @@ class View:
                 return
 
     def _parameters(self) -> list[Parameter]:
-        given = self.key["inputs"]
+        given = self._given
         parameters: list[Parameter] = []
         for index, field in enumerate(input_fields(self.model, self.function)):
             text = (field.recorded or "") if given is None else given[index] if index < len(given) else ""

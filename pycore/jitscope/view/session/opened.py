@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Final, Literal, cast
 
-from jitscope.diagnostics import Error
+from jitscope.diagnostics import CompileError, Error
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.model.lookup import find_function
 from jitscope.model.modules import module_tree
@@ -18,6 +18,7 @@ from jitscope.view.session.contents import ContentTree
 from jitscope.view.session.drawing import View, label_of
 
 if TYPE_CHECKING:
+    from jitscope.analysis.signature import Signature
     from jitscope.ir.function import Function
     from jitscope.model.model import Model
     from jitscope.view.protocol.session import Audit, Chunk, FileDetails, Finding, FunctionEntry, Overview, ViewKey
@@ -32,6 +33,7 @@ class OpenModel:
         self.model = model
         self.name = name
         self._size = size
+        self._signatures: dict[str, Signature] = {}
         self._views: dict[str, View] = {}
         self._contents: ContentTree | None = None
         self._download: tuple[str, bytes] | None = None
@@ -101,12 +103,28 @@ class OpenModel:
 
     def view(self, key: ViewKey) -> View:
         """Kept for a while, so that switching back and forth costs nothing."""
-        name = json.dumps([key["function"], key["exact"], key["inputs"]])
-        view = self._views.pop(name, None) or View(self.model, key)
+        name = json.dumps([key["function"], key["exact"], key["inputs"], key.get("sizes")])
+        view = self._views.pop(name, None) or View(self.model, key, self._inputs(key))
         self._views[name] = view
         if len(self._views) > _VIEWS_KEPT:
             del self._views[next(iter(self._views))]
         return view
+
+    def inferred(self, function: str) -> Signature:
+        from jitscope.analysis.signature import infer_signature
+
+        if function not in self._signatures:
+            self._signatures[function] = infer_signature(self.model, function)
+        return self._signatures[function]
+
+    def _inputs(self, key: ViewKey) -> list[str] | None:
+        if key["inputs"] is not None or "sizes" not in key:
+            return key["inputs"]
+        try:
+            call = self.inferred(key["function"]).usual
+        except CompileError:
+            return None  # The picture shows it.
+        return call and call.inputs_at(call.with_sizes(key["sizes"]))
 
     def tensor(self, key: str) -> Tensor:
         """The tensor that a `TensorRow` names: by its place in a checkpoint, its dotted name, or the box it is on."""
