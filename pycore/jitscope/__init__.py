@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from os import PathLike
     from typing import BinaryIO
 
+    from jitscope.analysis.findings.report import Report
     from jitscope.analysis.signature import Signature
     from jitscope.analysis.summary import Summary
+    from jitscope.diff.comparison import Comparison
     from jitscope.ir.graph import Graph
     from jitscope.model.model import Model
 
-__all__ = ["CompileError", "Error", "compile", "load", "signature", "simplify", "summarize"]
+__all__ = ["CompileError", "Error", "check", "compare", "compile", "load", "signature", "simplify", "summarize"]
 
 # Each function imports what it needs, so that a command pays only for the parts that it uses.
 
@@ -55,6 +57,20 @@ def simplify(model: Model, inputs: Sequence[str] | None = None, *, function: str
     from jitscope.analysis.simplified import simplify
 
     return simplify(model, inputs, function=function)
+
+
+def compare(old: Model, new: Model, inputs: Sequence[str] | None = None, *, function: str | None = None) -> Comparison:
+    """What changed between two models: their weights, and what their modules compute."""
+    from jitscope.diff.comparison import Comparison
+
+    return Comparison(old, new, inputs, function=function)
+
+
+def check(model: Model, *, function: str | None = None) -> Report:
+    """The hazards that make a model unfit to ship. It reads every weight."""
+    from jitscope.analysis.findings.report import check
+
+    return check(model, function=function)
 
 
 def _displayable(model: Model) -> Model:

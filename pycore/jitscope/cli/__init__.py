@@ -34,8 +34,10 @@ _COMMANDS = {
         "list the modules with their shapes, parameters and FLOPs", "model.pt --input 'float32[1,3,224,224]'"
     ),
     "signature": _Command("infer what the model takes and returns, with an example", "model.pt"),
+    "check": _Command("list hazards, such as training mode, a fixed batch size or NaN weights", "model.pt --strict"),
     "ir": _Command("print a graph as PyTorch's IR text", "model.pt --inline"),
     "code": _Command("print the TorchScript code that the file holds", "model.pt --function layer1.0"),
+    "diff": _Command("say what changed between two models", "old.pt new.pt", reads_a_model=False),
     "export": _Command("save the graph as .html, .json, .svg, .png or .dot", "model.pt -o model.html"),
     "site": _Command("write the page as a static site, or as one file", "public", reads_a_model=False),
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from jitscope.diagnostics import Error, is_pytorch_file
@@ -91,7 +92,7 @@ def place_of(place: object) -> tuple[str, str]:
     origins = origins_of(node)
     lines = [(frame.file, frame.line) for origin in origins for frame in origin.stack or [origin]]
     file, line = next((each for each in lines if not is_pytorch_file(each[0])), lines[0] if lines else ("", 0))
-    return call.path, file and f"{file}:{line}"
+    return call.path, file and f"{PureWindowsPath(file).name}:{line}"
 
 
 def origin_of(span: Span | None) -> Origin | None:

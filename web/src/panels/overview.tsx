@@ -3,37 +3,18 @@
 import { useState } from "preact/hooks";
 import { collect, download, fromBase64 } from "../app/bytes.ts";
 import type { ViewerStore } from "../app/store.ts";
-import type { Audit, Costs, Finding } from "../protocol/session.ts";
-import { baseName, formatBytes, formatCount, formatExact, plural } from "./format.ts";
+import type { Audit, Finding } from "../protocol/session.ts";
+import { baseName, formatExact, plural } from "./format.ts";
 import { useAnswer } from "./hooks.ts";
 import { Icon } from "./icons.tsx";
 import { InputsForm } from "./inputs.tsx";
 import { Callout, Code, Failed, Message, Waiting } from "./messages.tsx";
-import { Disclosure, Facts, Section } from "./sections.tsx";
+import { Breakable, Disclosure, Facts, Section } from "./sections.tsx";
 import { SignatureSections } from "./signature.tsx";
+import { Totals } from "./totals.tsx";
 
 const PREVIEW_BYTES = 20_000;
 const MOST_LISTED = 200;
-
-function Totals({ costs }: { costs: Costs }) {
-  const { value: flops, isPartial } = costs.flops;
-  const flopsText = isPartial && flops === 0 ? "?" : `${isPartial ? "≥ " : ""}${formatCount(flops)}`;
-  const totals = [
-    ["Parameters", formatCount(costs.parameters), formatExact(costs.parameters)],
-    ["Weights", formatBytes(costs.bytes), plural(costs.bytes, "byte")],
-    ["FLOPs", flopsText, isPartial ? costs.flopsGaps.join("\n") : formatExact(flops)],
-  ];
-  return (
-    <dl class="totals">
-      {totals.map(([label, text, title]) => (
-        <div key={label} title={title}>
-          <dt>{label}</dt>
-          <dd>{text}</dd>
-        </div>
-      ))}
-    </dl>
-  );
-}
 
 /** The start of a file as text, or null if it is not UTF-8. */
 function preview(base64: string): string | null {
@@ -148,7 +129,13 @@ export function OverviewPanel({ store }: { store: ViewerStore }) {
       {isFlagged && safety}
       {drawing && (
         <div class="section">
-          <p class="signature">{signature?.line ?? drawing.signature}</p>
+          <div>
+            {(signature?.line ?? drawing.signature).split(/ (?=→ |where )/).map((part) => (
+              <p key={part} class="signature">
+                <Breakable text={part} />
+              </p>
+            ))}
+          </div>
           {drawing.failure && <Failed failure={drawing.failure} title="This does not compile" />}
           {costs && <Totals costs={costs} />}
         </div>
@@ -156,7 +143,11 @@ export function OverviewPanel({ store }: { store: ViewerStore }) {
       {shown && signature && <SignatureSections store={store} view={shown.key} signature={signature} />}
       {drawing && drawing.parameters.length > 0 && (
         <Section title="Inputs">
-          {signature && <p class="signature muted">{drawing.signature}</p>}
+          {signature && (
+            <p class="signature muted">
+              <Breakable text={drawing.signature} />
+            </p>
+          )}
           <InputsForm store={store} drawing={drawing} />
         </Section>
       )}

@@ -58,6 +58,8 @@ export interface ViewKey {
   exact: boolean;
   /** Null takes the inputs that the file recorded. */
   inputs: string[] | null;
+  /** With null inputs, takes the inferred example instead, with these values for its named sizes. */
+  sizes?: Record<string, number>;
 }
 
 export type Language = "python" | "saved" | "ir";
@@ -109,8 +111,9 @@ export interface Drawing {
   parameters: Parameter[];
   /** What the function returns for these inputs. */
   result?: string;
-  /** Why the inputs were not understood, or why the model would reject them. */
   rejection?: Rejection;
+  /** Set if neither the user nor the file gave sizes, so that inferring them would add shapes. */
+  lacksInputs?: boolean;
   /** Why the function, or one that it calls, does not compile. */
   failure?: Failure;
 }
@@ -248,7 +251,10 @@ export interface ContentRow {
   text: string;
   /** Of all the tensors in it. */
   bytes: number;
+  elements?: number;
   tensor?: TensorRow;
+  /** Set if the rows directly below are equal blocks. It follows the name, with their numbers and count. */
+  fold?: string;
 }
 
 export interface Advice {
@@ -264,5 +270,7 @@ export interface Contents {
   bytes: number;
   /** How to get a file that has a graph. */
   advice: Advice;
+  /** Totals by role and by dtype, and what a `config.json` says. */
+  facts?: Fact[];
   note?: string;
 }

@@ -77,7 +77,7 @@ class View:
         if self.error is not None:
             return {**drawing, "failure": failure_json(self.error)}
         drawing["signature"], drawing["parameters"] = self.function.schema.signature, self._parameters()
-        if self._given is None and "sizes" not in self.key and self._lacks_inputs():
+        if self.lacks_inputs():
             drawing["lacksInputs"] = True
         evaluation = None if self.key["exact"] and not self._inputs else self.evaluation
         if self._rejection is not None:
@@ -88,7 +88,9 @@ class View:
             drawing["result"] = term_text(self.picture.result)
         return drawing
 
-    def _lacks_inputs(self) -> bool:
+    def lacks_inputs(self) -> bool:
+        if self._given is not None or "sizes" in self.key:
+            return False
         recorded = recorded_inputs(self.model, self.function)
         return bool(parameters_of(self.function)) and (recorded is None or bool(symbol_names(recorded)))
 

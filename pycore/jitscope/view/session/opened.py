@@ -124,7 +124,7 @@ class OpenModel:
             call = self.inferred(key["function"]).usual
         except CompileError:
             return None  # The picture shows it.
-        return call and call.inputs_at(call.with_sizes(key["sizes"]))
+        return None if call is None else call.inputs_at(call.with_sizes(key["sizes"]))
 
     def tensor(self, key: str) -> Tensor:
         """The tensor that a `TensorRow` names: by its place in a checkpoint, its dotted name, or the box it is on."""
