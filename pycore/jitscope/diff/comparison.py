@@ -34,12 +34,13 @@ class Comparison:
         *,
         function: str | None = None,
         progress: Progress | None = None,
+        reads_values: bool = True,
     ) -> None:
+        """Without `reads_values`, the caller must go through `weights.measure_next` before it asks for anything."""
         self.models = old, new
         self.inventories = Inventory(old), Inventory(new)
         self.programs: Programs | None = None
         """None unless both have a graph."""
-        self._has_inputs = inputs is not None
         if old.entry is not None and new.entry is not None:
             from jitscope.diff.programs import Programs
 
@@ -63,7 +64,8 @@ class Comparison:
         self.removed_modules, self.added_modules = [self._unmatched(side.root) for side in self.inventories]
         self.changed_modules = [module for module in self.inventories[1].root.walk() if module in self.structure.edits]
         self.values = changed_values(old, new)
-        self.weights.measure(progress or (lambda done, total: None))
+        while reads_values and self.weights.measure_next(progress):
+            pass
 
     @property
     def is_same(self) -> bool:
@@ -93,7 +95,7 @@ class Comparison:
         from jitscope.diff.programs import interface
 
         main = self.programs.compared[0]
-        return [interface(main.old), interface(main.new)]
+        return [interface(self.models[0], main.old), interface(self.models[1], main.new)]
 
     @cached_property
     def parameters(self) -> list[int]:

@@ -122,8 +122,14 @@ def _public(model: Model) -> dict[str, Function]:
     return {name: function for name, function in named.items() if not function.name.startswith("_")}
 
 
-def interface(evaluation: Evaluation) -> Interface:
-    """What one evaluation says of a function."""
+def interface(model: Model, evaluation: Evaluation) -> Interface:
+    """For the inputs that the function was evaluated with, or else for those that its code and weights ask for."""
+    if evaluation.input_source == "none":
+        from jitscope.analysis.signature import infer_signature
+
+        signature = infer_signature(model, evaluation.function)
+        if signature.usual is not None:
+            return Interface(str(signature), signature.usual.example, signature.usual.example_flops)
     inputs = [describe(value.known, value.type) for value in evaluation.parameters]
     declared = ", ".join([f"{value.name}: {text}" for value, text in zip(evaluation.parameters, inputs, strict=True)])
     outputs = evaluation.graph.outputs

@@ -47,6 +47,10 @@ class Step:
         self.arguments: dict[str, Term] = {}
         self.defaults: dict[str, Term] = {}
 
+    @property
+    def origin(self) -> Node | Value | None:
+        return self.node or self.value
+
     def __repr__(self) -> str:
         return f"<Step {self.kind} in {self.module.path or '(root)'}>"
 

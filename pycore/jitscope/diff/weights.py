@@ -59,27 +59,33 @@ class Weights:
             ]
             for side, paired in ((new, partners), (old, matched))
         ]
-
-    def measure(self, progress: Progress) -> None:
-        """Reads the values. Tied weights are read once."""
         work: dict[Hashable, list[WeightPair]] = {}
         for pair in self.pairs:
             if not pair.is_reshaped:
                 work.setdefault((pair.old.tensor.key, pair.new.tensor.key), []).append(pair)
-        total, done = sum([pairs[0].new.tensor.numel for pairs in work.values()]), 0
+        self._unread = list(work.values())[::-1]
+        """Tied weights are read once."""
+        self.done, self.total = 0, sum([pairs[0].new.tensor.numel for pairs in self._unread])
+
+    def measure_next(self, progress: Progress | None = None) -> bool:
+        """Reads the values of one more pair. False if there was none."""
+        if not self._unread:
+            return False
+        pairs = self._unread[-1]
+        old, new, found, problem = pairs[0].old.tensor, pairs[0].new.tensor, None, ""
 
         def advance(share: float) -> None:
-            progress(done + int(share * new.numel), total)
+            if progress is not None:
+                progress(self.done + int(share * new.numel), self.total)
 
-        for pairs in work.values():
-            old, new, found, problem = pairs[0].old.tensor, pairs[0].new.tensor, None, ""
-            try:
-                found = difference(old, new, advance)
-            except Error as error:
-                problem = str(error)
-            for pair in pairs:
-                pair.difference, pair.problem = found, problem
-            done += new.numel
+        try:
+            found = difference(old, new, advance)
+        except Error as error:
+            problem = str(error)
+        for pair in self._unread.pop():
+            pair.difference, pair.problem = found, problem
+        self.done += new.numel
+        return True
 
 
 def movement(pairs: Iterable[WeightPair]) -> float | None:
