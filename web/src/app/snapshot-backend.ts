@@ -57,6 +57,7 @@ export class SnapshotBackend implements Backend {
     signatures: ({ names }) => names.map((name) => this.view({ function: name }).drawing.signature),
     draw: ({ view }) => this.view(view).drawing,
     groups: ({ view, ids }) => this.view(view).drawing.graph.groups.filter((group) => ids.includes(group.id)),
+    signature: ({ view }) => this.view(view).signature,
     costs: ({ view }) => this.view(view).costs,
     index: ({ view }) => this.view(view).index,
     box: ({ view, id }) => own(this.view(view).boxes, id),

@@ -3,6 +3,7 @@
 
 import type { BoxId } from "./graph.ts";
 import type { Audit, CallSite, Contents, Costs, Details, Drawing, FileDetails, FunctionEntry, Overview, Range, SearchEntry, SourceText, TensorDetails } from "./session.ts";
+import type { SignatureDetails } from "./signature.ts";
 
 export interface StoredPlace {
   /** A key of `Snapshot.sources`. */
@@ -24,6 +25,7 @@ export interface StoredView {
   index: SearchEntry[];
   boxes: Record<BoxId, Details>;
   modules: Record<string, Details>;
+  signature?: SignatureDetails;
   /** Present only with `sources`. */
   places?: Record<BoxId, StoredStep[]>;
 }

@@ -18,6 +18,7 @@ from jitscope.view.protocol.session import (
     SourceText,
     TensorDetails,
 )
+from jitscope.view.protocol.signature import SignatureDetails
 
 
 class StoredPlace(TypedDict):
@@ -41,6 +42,7 @@ class StoredView(TypedDict):
     index: list[SearchEntry]
     boxes: dict[BoxId, Details]
     modules: dict[str, Details]
+    signature: NotRequired[SignatureDetails]
     places: NotRequired[dict[BoxId, list[StoredStep]]]
     """Present only with `sources`."""
 

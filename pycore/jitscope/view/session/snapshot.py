@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Final
 from jitscope.diagnostics import Error
 from jitscope.model.inputs import bind_inputs
 from jitscope.model.lookup import AmbiguousNameError, find_function
-from jitscope.view.inspector import details, statistics
+from jitscope.view.inspector import details, signature, statistics
 from jitscope.view.session import search
 from jitscope.view.session.opened import OpenModel
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         SourceText,
         TensorDetails,
     )
+    from jitscope.view.protocol.signature import SignatureDetails
     from jitscope.view.protocol.snapshot import Snapshot, StoredStep, StoredView
     from jitscope.view.session.drawing import View
 
@@ -53,6 +54,8 @@ def snapshot(
             view = _view(opened, function, list(inputs) if position == 0 else [], is_main=position == 0)
             if view.error is None or include_source:
                 views.append(_store_view(view, entry, sources))
+                if view.error is None:
+                    views[-1]["signature"] = _signature(opened, function, has_source=include_source)
         overview["entry"] = views[0]["entry"]["name"]
         described = [each for view in views for each in [*view["boxes"].values(), *view["modules"].values()]]
         rows = [row for each in described for row in each["tensors"]]
@@ -103,6 +106,8 @@ def _view(opened: OpenModel, name: str, inputs: list[str], *, is_main: bool) -> 
     if inputs:
         bind_inputs(find_function(opened.model, name).function, inputs)
     view = opened.view({"function": name, "exact": False, "inputs": inputs or None})
+    if view.error is None and view.lacks_inputs():
+        view = opened.view({**view.key, "sizes": {}})
     if is_main and view.error is not None:
         raise view.error
     if inputs and view.evaluation is not None and view.evaluation.failure is not None:
@@ -126,6 +131,12 @@ def _store_view(view: View, entry: FunctionEntry, sources: dict[str, SourceText]
         # The full message quotes the source line and its path.
         stored["drawing"]["rejection"] = {"message": view.evaluation.failure.message}
     return stored
+
+
+def _signature(opened: OpenModel, function: str, *, has_source: bool) -> SignatureDetails:
+    """Its reasons name the files of the source."""
+    found = signature.describe(opened.inferred(function), {}, opened.name)
+    return found if has_source else {**found, "because": [], "gaveUp": found["gaveUp"].partition("\n")[0]}
 
 
 def _store_steps(steps: list[CallStep], sources: dict[str, SourceText]) -> list[StoredStep]:
