@@ -70,6 +70,10 @@ export interface Box {
   holds?: number;
   parameters?: number;
   flops?: number;
+  /** Present in the merged picture of two models. */
+  change?: "none" | "added" | "removed" | "changed" | "inside";
+  /** There, the relative difference of its weights that changed. */
+  moved?: number;
 }
 
 export interface Group {

@@ -1,6 +1,7 @@
 // biome-ignore-all format: scripts/write_protocol.py writes this file
 /** A model's answers, worked out ahead of time by `jitscope.view.session.snapshot`. Version 1 must open for ever. */
 
+import type { StoredComparison } from "./comparison.ts";
 import type { BoxId } from "./graph.ts";
 import type { Audit, CallSite, Contents, Costs, Details, Drawing, FileDetails, FunctionEntry, Overview, Range, SearchEntry, SourceText, TensorDetails } from "./session.ts";
 import type { SignatureDetails } from "./signature.ts";
@@ -39,5 +40,6 @@ export interface Snapshot {
   views: StoredView[];
   tensors: Record<string, TensorDetails>;
   contents?: Contents;
+  comparison?: StoredComparison;
   sources?: Record<string, SourceText>;
 }

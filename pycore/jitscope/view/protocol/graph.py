@@ -97,6 +97,10 @@ class Box(TypedDict):
     """Present if the box opens: the number of operators inside, or 0 if they are not counted yet."""
     parameters: NotRequired[int]
     flops: NotRequired[int]
+    change: NotRequired[Literal["none", "added", "removed", "changed", "inside"]]
+    """Present in the merged picture of two models."""
+    moved: NotRequired[float]
+    """There, the relative difference of its weights that changed."""
 
 
 class Group(TypedDict):

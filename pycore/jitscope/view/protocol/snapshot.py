@@ -2,6 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+from jitscope.view.protocol.comparison import StoredComparison
 from jitscope.view.protocol.graph import BoxId
 from jitscope.view.protocol.session import (
     Audit,
@@ -56,4 +57,5 @@ class Snapshot(TypedDict):
     views: list[StoredView]
     tensors: dict[str, TensorDetails]
     contents: NotRequired[Contents]
+    comparison: NotRequired[StoredComparison]
     sources: NotRequired[dict[str, SourceText]]
