@@ -40,6 +40,7 @@ export interface Overview {
   format: string;
   /** The function to draw first. A checkpoint has none. */
   entry: string | null;
+  isComparison?: boolean;
 }
 
 export interface OneModel {

@@ -43,6 +43,7 @@ class Overview(TypedDict):
     format: str
     entry: str | None
     """The function to draw first. A checkpoint has none."""
+    isComparison: NotRequired[bool]
 
 
 class OneModel(TypedDict):
