@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from jitscope.diagnostics import Error
@@ -23,12 +24,12 @@ def site_files() -> dict[str, Path]:
     return {path.relative_to(site).as_posix(): path for path in sorted(site.rglob("*")) if path.is_file()}
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".jitscope-{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
         if target.is_file():
             shutil.copymode(target, draft)
         draft.replace(target)

@@ -1,4 +1,4 @@
-"""The server of `jitscope view`: the site and at most one other file, for a browser on this machine."""
+"""The server of `jitscope view`: the site and the files of at most one model, for a browser on this machine."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import io
 import os
 import re
 import socketserver
+from collections.abc import Sequence
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -40,11 +41,16 @@ class ViewServer(socketserver.ThreadingTCPServer):
     allow_reuse_address = os.name != "nt"
     request_queue_size = 64
 
-    def __init__(self, port: int, model: Path | None) -> None:
+    def __init__(self, port: int, model: Path | None, others: Sequence[Path] = ()) -> None:
         self.site = {f"/{name}": path for name, path in site_files().items()}
         self.model = model
-        self.model_path = f"/model/{model.name}" if model else None
-        self.start_page = f"/?url={quote('model/' + quote(os.fsencode(model.name)))}" if model else "/"
+        # The page finds a model's other files from its folder's address, or from its index.
+        base = f"model/{model.absolute().parent.name or 'folder'}/" if model and others else "model/"
+        self.files = {f"/{base}{path.relative_to(model.parent).as_posix()}": path for path in others} if model else {}
+        self.files |= {f"/{base}{model.name}": model} if model else {}
+        is_listed = model is not None and (not others or model.name.endswith((".json", ".metadata")))
+        address = quote(os.fsencode(base + (model.name if model and is_listed else "")))
+        self.start_page = f"/?url={quote(address)}" if model else "/"
         super().__init__(("127.0.0.1", port), _Handler)
 
     @property
@@ -73,8 +79,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif path in ("/", "/index.html"):
             page = _MANIFEST_LINK.sub(b"", self.server.site["/index.html"].read_bytes())
             self._send(io.BytesIO(page), {"Content-Type": _TYPES[".html"], "Cache-Control": "no-store"})
-        elif self.server.model and path == self.server.model_path:
-            self._send_file(self.server.model, _BINARY, "no-store")
+        elif path in self.server.files:
+            self._send_file(self.server.files[path], _BINARY, "no-store")
         elif file := self.server.site.get(path):
             caching = "max-age=31536000, immutable" if path.startswith("/assets/") else "no-store"
             self._send_file(file, _TYPES.get(file.suffix, _BINARY), caching)
