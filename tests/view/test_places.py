@@ -121,3 +121,9 @@ def test_an_operator_is_found_when_inputs_decide_the_branch_around_it():
     page = Page(text="def f(x):\n    x = x.relu() if x.dim() == 2 else x.sin()\n    return x.relu()")
     moved = page.moved(["if/then/relu", "relu", "if/else/sin", "input-x"], inputs=["float32[2,2]"])
     assert moved == [("relu", True), ("relu~2", True), ("", False), ("input-x", True)]
+
+
+def test_a_loop_over_a_named_size_runs_that_many_times():
+    page = Page(text="def f(x):\n    for _ in range(x.size(0)):\n        x = x.relu()\n    return x")
+    page.view["inputs"] = ["float32[N,2]"]
+    assert ["Iterations", "N"] in page.about("box", id="loop")["facts"]

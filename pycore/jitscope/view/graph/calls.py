@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 from typing import TYPE_CHECKING, Final
 
@@ -105,7 +106,8 @@ def _describe(box: Box) -> None:
 
 def _module_box(path: str, within: str, method: str, class_name: str) -> Box:
     title = module_title(path, within)
-    box = Box("module", title if method == "forward" else f"{title}.{method}()", key=relative(path, within), path=path)
+    is_forward = re.fullmatch(r"forward(__\d+)?", method)  # Saving numbers the overloads.
+    box = Box("module", title if is_forward else f"{title}.{method}()", key=relative(path, within), path=path)
     box.subtitle = class_name
     return box
 

@@ -218,7 +218,8 @@ def _describe_residual(view: View, box: Box, node: Node, wired: Wired, details: 
         details["inputs"] = [_argument("condition", "bool", shorten(header(box), 400))]
     elif node.kind == "prim::Loop":
         trips = node.attributes.get("trips")
-        details["facts"].append(("Iterations", f"{trips:,}" if isinstance(trips, int) else str(trips or "not known")))
+        count = "not known" if trips is None else f"{trips:,}" if isinstance(trips, int) else str(trips)
+        details["facts"].append(("Iterations", count))
         details["inputs"] = [
             _term((port.inner and port.inner.name) or "carried", port.sides[0]) for port in wired.ports
         ]
