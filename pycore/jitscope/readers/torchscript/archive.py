@@ -50,5 +50,6 @@ def read(archive: ScriptArchive) -> Model:
     model = ScriptModel(format_, root, lambda: archive.traced_inputs)
     model.warnings = unit.warnings
     model.functions = Functions(lambda: archive.qualifiers, read_functions)
+    model.read_constants = read_constants
     model.extra_files = archive.extra_files
     return model

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from jitscope.diagnostics import Error
@@ -56,6 +56,8 @@ class ScriptModel(Model):
         super().__init__(format_)
         self.root = root
         self._traced_inputs = traced_inputs
+        self.read_constants: Callable[[], Sequence[object]] = tuple
+        """`CONSTANTS.c0` and so on, where freezing puts the weights."""
 
     def example_inputs(self, method: str) -> list[object] | None:
         return self._traced_inputs().get(method)

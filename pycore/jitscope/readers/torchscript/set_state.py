@@ -25,6 +25,9 @@ _TENSOR_FACTS: dict[str, Callable[..., object]] = {
     "aten::detach": lambda tensor: tensor,
     "aten::contiguous": lambda tensor, _: tensor,
     "aten::clone": lambda tensor, _: tensor,
+    "aten::to_mkldnn": lambda tensor, *_: tensor,
+    "aten::mkldnn_reorder_conv2d_weight": lambda tensor, *_: tensor,
+    "aten::mkldnn_reorder_conv3d_weight": lambda tensor, *_: tensor,
 }
 _WRITES: dict[str, Callable[..., object]] = {
     "aten::append": list.append,
