@@ -18,6 +18,11 @@ const TEXT_KEY = "jitscope-text-1-";
 
 const baseAddress = () => location.href.replace(/[?#].*/, "");
 
+/** It must differ from the ids that earlier loads of the page left in the history. */
+export function newId(): string {
+  return Math.random().toString(36).slice(2);
+}
+
 /** What a step is told by: neither the camera nor the playground's text is undone by Back. */
 function placeOf({ link }: Entry): string {
   return JSON.stringify({ ...link, code: undefined, view: { ...link.view, camera: undefined } });
@@ -28,13 +33,19 @@ export class ViewHistory {
   /** The user's count of steps when the current entry began. Unknown until its first view is recorded. */
   private steps?: number;
   private timer?: ReturnType<typeof setTimeout>;
+  /** Tells the current entry from the others. */
+  private key = newId();
+  /** Back cannot be held up, so the entry that it leaves may not have been written yet. */
+  private readonly unwritten = new Map<string, Entry>();
   private readonly texts = new Map<string, string>();
 
   /** The entry that the browser has just gone to, if the page made it. */
   arrive(): Entry | null {
     clearTimeout(this.timer);
     this.steps = undefined;
-    this.current = history.state?.version === VERSION ? history.state.entry : null;
+    const stored = history.state?.version === VERSION ? history.state : null;
+    this.key = stored?.key ?? newId();
+    this.current = this.unwritten.get(this.key) ?? stored?.entry ?? null;
     return this.current;
   }
 
@@ -57,6 +68,7 @@ export class ViewHistory {
       this.steps = steps;
       this.write(isStep ? "pushState" : "replaceState");
     }
+    this.unwritten.set(this.key, entry);
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.flush(), WRITE_DELAY);
   }
@@ -92,8 +104,10 @@ export class ViewHistory {
   }
 
   private write(how: "replaceState" | "pushState", address?: string): void {
+    if (how === "pushState") this.key = newId();
+    this.unwritten.delete(this.key);
     try {
-      history[how](this.current && { version: VERSION, entry: this.current }, "", address);
+      history[how](this.current && { version: VERSION, key: this.key, entry: this.current }, "", address);
     } catch {
       // A sandboxed frame may not change its history, and the page works as well without.
     }

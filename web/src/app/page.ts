@@ -6,7 +6,7 @@ import { BackendError, failureOf } from "../protocol/backend.ts";
 import type { Failure } from "../protocol/session.ts";
 import { isTooOld, TOO_OLD } from "./browser.ts";
 import { EXAMPLES, type Example, PLAYGROUND_PROGRAM } from "./examples.ts";
-import { type Entry, ViewHistory } from "./history.ts";
+import { type Entry, newId, ViewHistory } from "./history.ts";
 import { decodeLink, type LinkState } from "./links.ts";
 import { LiveBackend } from "./live-backend.ts";
 import { nameOf, openSources } from "./openers.ts";
@@ -275,11 +275,6 @@ export class Page {
     const code = this.playground.value?.text.value;
     return { opening: id, name, query: code === undefined ? query : "", link: { ...state, code, member, options } };
   }
-}
-
-/** It must differ from the ids that earlier loads of the page left in the history. */
-function newId(): string {
-  return Math.random().toString(36).slice(2);
 }
 
 async function fetchExample(example: Example | undefined, id: string | undefined): Promise<File> {

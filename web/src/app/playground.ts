@@ -81,7 +81,7 @@ export class PlaygroundSession implements Playground {
     const key = { function: name, exact: wanted.exact ?? false, inputs };
     await store.draw(key, ({ graph }) => {
       if (!isSame) return undefined;
-      return store.shown.peek() ? carry(store.graph.survey(), graph) : wanted.view;
+      return store.shown.peek() ? carry(store.graph.survey(), graph) : store.renew(key, wanted.view);
     });
     const count = store.shown.peek()?.drawing.parameters.length ?? 0;
     if (inputs && inputs.length > count) await store.refresh({ inputs: inputs.slice(0, count) });

@@ -14,7 +14,7 @@ import {
 import type { BoxId } from "../protocol/graph.ts";
 import type { ContentRow, Contents, Drawing, Language, Overview, ViewKey } from "../protocol/session.ts";
 import { type Colouring, type Direction, GraphView, type PictureState } from "../render/index.ts";
-import { carry } from "./carry.ts";
+import { carry, renew } from "./carry.ts";
 import { COLOURINGS } from "./colourings.ts";
 import type { Theme } from "./theme.ts";
 import { isSameKey, type ViewState } from "./view-state.ts";
@@ -240,7 +240,7 @@ export class ViewerStore {
       const picture = typeof aim === "function" ? await aim(drawing) : aim;
       if (turn !== this.latestDraw) return;
       this.isSwapping = true;
-      await this.graph.show(drawing.graph, (ids) => this.request("groups", { view: key, ids }), picture);
+      await this.track(this.graph.show(drawing.graph, (ids) => this.request("groups", { view: key, ids }), picture));
       if (turn === this.latestDraw) this.arrive(key, drawing);
     } finally {
       if (turn === this.latestDraw) [this.wanted, this.isSwapping] = [null, false];
@@ -260,9 +260,15 @@ export class ViewerStore {
     }
     const key = { function: name, exact: state.exact ?? false, inputs: state.inputs ?? null };
     this.selection.value = state.module === undefined ? null : { type: "module", path: state.module };
-    if (this.wanted || !isSameKey(key, this.shown.peek()?.key)) return this.draw(key, state.view);
+    if (this.wanted || !isSameKey(key, this.shown.peek()?.key))
+      return this.draw(key, () => this.renew(key, state.view));
     await this.graph.restore(state.view ?? {});
     this.followGraph();
+  }
+
+  /** A linked picture, with the ids that its boxes have today. */
+  async renew(view: ViewKey, picture: PictureState | undefined): Promise<PictureState | undefined> {
+    return picture && renew(picture, (ids) => this.request("resolve", { view, ids }));
   }
 
   /** Takes on a view without drawing it, so that it is kept even if it cannot be drawn. */
@@ -279,9 +285,9 @@ export class ViewerStore {
       this.visits.set(name, { ...this.visits.get(name), inputs });
   }
 
-  /** Draws the view again, as when Python has learnt more, or with a change. Nothing moves, and Back skips it. */
+  /** Draws the view again, as when Python has learnt more, or with a change. It is no step for Back. */
   refresh(change: Partial<ViewKey> = {}): Promise<void> {
-    return this.redraw(change, true);
+    return this.redraw(change);
   }
 
   /** Makes the next change of the view a step that the Back button undoes. */
@@ -437,7 +443,7 @@ export class ViewerStore {
   }
 
   /** Draws the function another way, at the same place. Coming straight back finds all as it was left. */
-  private async redraw(change: Partial<ViewKey>, holdsStill = false): Promise<void> {
+  private async redraw(change: Partial<ViewKey>): Promise<void> {
     const before = this.shown.peek()?.key;
     const base = this.wanted ?? before;
     if (!before || !base) return;
@@ -448,9 +454,13 @@ export class ViewerStore {
       const { trip } = this;
       left = this.graph.state;
       if (trip && isSameKey(trip.from, key) && JSON.stringify(trip.arrived) === JSON.stringify(left)) return trip.left;
-      return carry(this.graph.survey(), drawing.graph, { holdsStill });
+      const translate = async (ids: BoxId[]) =>
+        (await this.request("resolve", { view: key, ids, source: before })).map(({ id, isSame }) =>
+          isSame ? id : null,
+        );
+      return carry(this.graph.survey(), drawing.graph, translate);
     });
-    const isThere = this.shown.peek()?.key === key && !holdsStill;
+    const isThere = this.shown.peek()?.key === key;
     this.trip = left && isThere ? { from: before, left, arrived: this.graph.state } : undefined;
   }
 

@@ -114,7 +114,7 @@ function Stage({ store }: { store: ViewerStore }) {
         <Picker store={store} />
         <DrawingControls store={store} />
       </div>
-      <div class={`holder ${isStale ? "stale" : ""}`} ref={holder} />
+      <div class={`holder ${isStale ? "stale" : ""}`} aria-busy={store.pending.value > 0} ref={holder} />
       {isStale && <p class="pill stale-note">Out of date: this is the last text that compiled.</p>}
       {store.shown.value && <CameraControls store={store} />}
     </>

@@ -174,9 +174,9 @@ export class Camera {
     this.moveTo({ x: along("x", "width"), y: along("y", "height"), k });
   }
 
-  /** Whether the whole scene has room on the screen at a size that can be read. */
-  hasRoom(): boolean {
-    return Math.min(this.zoomToFit("width"), this.zoomToFit("height")) >= LEGIBLE;
+  /** Whether the whole scene, or a part of it, has room on the screen at a size that can be read. */
+  hasRoom({ width, height }: Size = this.content, k = LEGIBLE): boolean {
+    return width * k + 2 * MARGIN <= this.screen.width && height * k + 2 * MARGIN <= this.screen.height;
   }
 
   destroy(): void {

@@ -260,9 +260,13 @@ export class GraphView {
       const { selected } = this;
       if (selected !== null && selected !== id && !(isWithin(selected, id) && this.box(selected)))
         this.choose(undefined);
+      const anchors = left ? this.anchors(SPARE_ANCHORS) : [];
       await this.draw({ ...shown, open, focus: id }, () => {
-        this.home();
-        this.bringIntoView(left);
+        if (this.camera.hasRoom() || !this.moveToFirst(anchors)) this.home();
+        const place = this.nearestPlace(left);
+        if (place && this.camera.hasRoom(rectangleOf(place), this.camera.viewpoint.k)) {
+          if (!contains(this.camera.view, rectangleOf(place))) this.camera.bringIntoView(rectangleOf(place), "nudge");
+        }
         this.bringIntoView(this.selected);
       });
     });
@@ -370,14 +374,20 @@ export class GraphView {
       wanted.open.delete(aside);
     }
     await this.draw(wanted, () => {
-      this.selected = selected !== null && groups.box(selected) ? selected : null;
-      const anchor = camera.find(({ box }) => this.shown?.places.has(box));
-      const place = anchor && this.shown?.places.get(anchor.box);
+      this.selected = selected !== null && (groups.box(selected) || this.shown?.places.has(selected)) ? selected : null;
       const isReshaped = before && this.shown && differsMuch(before, this.shown.root.geometry);
-      if (place && !(isReshaped && this.camera.hasRoom())) moveToAnchor(this.camera, place, anchor);
-      else this.home();
-      if (!place || camera[0].box === selected) this.bringIntoView(this.selected);
+      const isHeld = !(isReshaped && this.camera.hasRoom()) && this.moveToFirst(camera);
+      if (!isHeld) this.home();
+      if (!isHeld || camera[0].box === selected) this.bringIntoView(this.selected);
     });
+  }
+
+  /** Puts the first of these boxes that is drawn back where it was on the screen. False if none is. */
+  private moveToFirst(anchors: Anchor[]): boolean {
+    const anchor = anchors.find(({ box }) => this.shown?.places.has(box));
+    const place = anchor && this.shown?.places.get(anchor.box);
+    if (place) moveToAnchor(this.camera, place, anchor);
+    return place !== undefined;
   }
 
   private anchors(most: number): Anchor[] {

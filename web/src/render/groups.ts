@@ -19,6 +19,11 @@ export function ancestorsOf(id: BoxId): BoxId[] {
   return ancestors.reverse();
 }
 
+/** Whether an id names an input or output of a full-screen group, which only the page knows of. */
+export function isBorderId(id: BoxId): boolean {
+  return id.includes("/#");
+}
+
 export function isWithin(id: BoxId, group: BoxId): boolean {
   return group === "" || id.startsWith(`${group}/`);
 }

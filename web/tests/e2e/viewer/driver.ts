@@ -82,7 +82,22 @@ export class Driver {
   async pick(label: string): Promise<void> {
     await this.button(/^Method or function/).click();
     await this.page.getByRole("option", { name: label }).first().click();
-    await expect(this.button(`Method or function: ${label}`)).toBeVisible();
+    await expect(this.button(/^Method or function/)).toHaveText(label);
+  }
+
+  /** Waits until neither Python nor the layout has been at work for a few frames. */
+  async settle(): Promise<void> {
+    await this.page.evaluate(async () => {
+      for (let quiet = 0; quiet < 10; quiet++) {
+        await new Promise(requestAnimationFrame);
+        if (document.querySelector(".jitscope [aria-busy=true]")) quiet = 0;
+      }
+    });
+  }
+
+  async openGroups(): Promise<(string | null)[]> {
+    const groups = this.page.locator("[data-node][aria-expanded=true]");
+    return (await groups.evaluateAll((all) => all.map((group) => group.getAttribute("data-node")))).sort();
   }
 
   async downloaded(action: () => Promise<void>): Promise<{ name: string; bytes: Buffer }> {
