@@ -58,6 +58,9 @@ function checked(data: Record<string, unknown>): LinkState {
     function: text(data.function),
     exact: data.exact === true,
     inputs: texts(data.inputs),
+    sizes:
+      record(data.sizes) &&
+      Object.fromEntries(Object.entries(table(data.sizes)).map(([name, size]) => [name, Number(size) || 1])),
     others: records(data.others).map((each) => ({ function: String(each.function), inputs: texts(each.inputs) ?? [] })),
     view: view && {
       open: texts(view.open) ?? [],

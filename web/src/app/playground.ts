@@ -78,7 +78,7 @@ export class PlaygroundSession implements Playground {
     const isSame = !kept || kept.name === name;
     store.overview.value = { name: "Playground", format: "", entry };
     const inputs = isSame ? (wanted.inputs ?? null) : store.leaveFor(name).inputs;
-    const key = { function: name, exact: wanted.exact ?? false, inputs };
+    const key = { function: name, exact: wanted.exact ?? false, inputs, sizes: isSame ? wanted.sizes : undefined };
     await store.draw(key, ({ graph }) => {
       if (!isSame) return undefined;
       return store.shown.peek() ? carry(store.graph.survey(), graph) : store.renew(key, wanted.view);

@@ -39,6 +39,7 @@ type Aim = Start | ((drawing: Drawing) => Start | Promise<Start>);
 /** How a function was left. */
 interface Visit {
   inputs: string[] | null;
+  sizes?: ViewKey["sizes"];
   exact?: boolean;
   picture?: PictureState;
 }
@@ -245,6 +246,11 @@ export class ViewerStore {
     } finally {
       if (turn === this.latestDraw) [this.wanted, this.isSwapping] = [null, false];
     }
+    // Shapes follow the first picture, which does not wait for the search.
+    if (turn === this.latestDraw && this.shown.peek()?.drawing.lacksInputs && this.backend.peek()?.isLive) {
+      this.attempt(this.refresh({ sizes: {} }));
+      return;
+    }
     // A failure here shows when the user asks for the same boxes.
     this.prepare(key, turn).catch(() => undefined);
   }
@@ -258,7 +264,7 @@ export class ViewerStore {
       this.selection.value = row ? { type: "item", row } : null;
       return;
     }
-    const key = { function: name, exact: state.exact ?? false, inputs: state.inputs ?? null };
+    const key = { function: name, exact: state.exact ?? false, inputs: state.inputs ?? null, sizes: state.sizes };
     this.selection.value = state.module === undefined ? null : { type: "module", path: state.module };
     if (this.wanted || !isSameKey(key, this.shown.peek()?.key))
       return this.draw(key, () => this.renew(key, state.view));
@@ -348,13 +354,13 @@ export class ViewerStore {
       return visit.picture;
     };
     const exact = visit.exact ?? key.exact;
-    this.attempt(this.draw({ function: name, exact, inputs: visit.inputs }, aim));
+    this.attempt(this.draw({ function: name, exact, inputs: visit.inputs, sizes: visit.sizes }, aim));
   }
 
   /** Notes how the function on screen stands, and tells how another was left. */
   leaveFor(name: string): Visit {
     const key = this.shown.peek()?.key;
-    if (key) this.visits.set(key.function, { inputs: key.inputs, exact: key.exact, picture: this.graph.state });
+    if (key) this.visits.set(key.function, { ...key, picture: this.graph.state });
     return this.visits.get(name) ?? { inputs: null };
   }
 

@@ -7,6 +7,8 @@ export interface ViewState {
   function?: string;
   exact?: boolean;
   inputs?: string[];
+  /** Values for the named sizes of the inferred inputs. */
+  sizes?: ViewKey["sizes"];
   /** The inputs of the functions that are not on screen. */
   others?: { function: string; inputs: string[] }[];
   view?: PictureState;
@@ -20,5 +22,9 @@ export interface ViewState {
 }
 
 export function isSameKey(a: ViewKey, b: ViewKey | undefined): boolean {
-  return a.function === b?.function && a.exact === b.exact && JSON.stringify(a.inputs) === JSON.stringify(b.inputs);
+  return (
+    a.function === b?.function &&
+    a.exact === b.exact &&
+    JSON.stringify([a.inputs, a.sizes]) === JSON.stringify([b.inputs, b.sizes])
+  );
 }
