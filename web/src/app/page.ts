@@ -93,7 +93,7 @@ export class Page {
     effect(() => {
       const opening = this.opening.value;
       if (!opening || this.activity.value.phase !== "drawn" || this.restoring.value > 0) return;
-      this.history.record(this.entryOf(opening, store.state.value), store.steps.value);
+      this.history.record(this.entryOf(opening, store.navigation.state.value), store.steps.value);
     });
   }
 
@@ -195,7 +195,7 @@ export class Page {
   private async revisit(link: LinkState): Promise<void> {
     this.restoring.value++;
     try {
-      await this.store.restore(link, await this.functionOf(link));
+      await this.store.navigation.restore(link, await this.functionOf(link));
     } catch (error) {
       this.store.report(error);
     }
@@ -254,7 +254,7 @@ export class Page {
     const state = link.function || !example?.inputs ? link : { ...link, inputs: example.inputs };
     const name = await this.functionOf(state);
     check();
-    await store.restore(state, name);
+    await store.navigation.restore(state, name);
   }
 
   private functionOf(link: LinkState): Promise<string | null> {

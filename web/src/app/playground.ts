@@ -31,7 +31,7 @@ export class PlaygroundSession implements Playground {
 
   async start(state: ViewState): Promise<void> {
     this.store.adopt(this.backend, { name: "Playground", format: "", entry: "" }, "source");
-    this.store.recall(state);
+    this.store.navigation.recall(state);
     try {
       await this.update();
     } catch (error) {
@@ -69,7 +69,7 @@ export class PlaygroundSession implements Playground {
     if (this.isStopped) return;
     if (entry === null) throw new BackendError("There is no function here yet. Start one with def.");
     const functions = await store.request("functions", {});
-    const wanted = store.state.peek();
+    const wanted = store.navigation.state.peek();
     // A function that the user picked stays. Otherwise the picture follows the text's main function.
     const isPicked = wanted.function !== store.overview.peek()?.entry;
     const kept = functions.find((each) => each.name === wanted.function);
@@ -77,11 +77,11 @@ export class PlaygroundSession implements Playground {
     // A function that has gone is taken to be renamed, so its inputs and its place pass on.
     const isSame = !kept || kept.name === name;
     store.overview.value = { name: "Playground", format: "", entry };
-    const inputs = isSame ? (wanted.inputs ?? null) : store.leaveFor(name).inputs;
+    const inputs = isSame ? (wanted.inputs ?? null) : store.navigation.leaveFor(name).inputs;
     const key = { function: name, exact: wanted.exact ?? false, inputs, sizes: isSame ? wanted.sizes : undefined };
-    await store.draw(key, ({ graph }) => {
+    await store.navigation.draw(key, ({ graph }) => {
       if (!isSame) return undefined;
-      return store.shown.peek() ? carry(store.graph.survey(), graph) : store.renew(key, wanted.view);
+      return store.shown.peek() ? carry(store.graph.survey(), graph) : store.navigation.renew(key, wanted.view);
     });
     const count = store.shown.peek()?.drawing.parameters.length ?? 0;
     if (inputs && inputs.length > count) await store.refresh({ inputs: inputs.slice(0, count) });

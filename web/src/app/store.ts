@@ -13,11 +13,9 @@ import {
 } from "../protocol/backend.ts";
 import type { BoxId } from "../protocol/graph.ts";
 import type { ContentRow, Contents, Drawing, Language, Overview, ViewKey } from "../protocol/session.ts";
-import { type Colouring, type Direction, GraphView, type PictureState } from "../render/index.ts";
-import { carry, renew } from "./carry.ts";
-import { COLOURINGS } from "./colourings.ts";
+import { type Colouring, type Direction, GraphView } from "../render/index.ts";
+import { Navigation } from "./navigation.ts";
 import type { Theme } from "./theme.ts";
-import { isSameKey, type ViewState } from "./view-state.ts";
 
 export type { Colouring, Dock };
 
@@ -32,18 +30,6 @@ export interface SourceLine {
   line: number;
 }
 
-/** Where in a new picture to start, or the way to work that out once its drawing is known. */
-type Start = Partial<PictureState> | undefined;
-type Aim = Start | ((drawing: Drawing) => Start | Promise<Start>);
-
-/** How a function was left. */
-interface Visit {
-  inputs: string[] | null;
-  sizes?: ViewKey["sizes"];
-  exact?: boolean;
-  picture?: PictureState;
-}
-
 export interface StoreOptions {
   /** The viewer sits in somebody's page, whose scrolling it must leave alone. */
   embedded?: boolean;
@@ -56,7 +42,6 @@ const ROOMY = 1180;
 
 /** In milliseconds. */
 const LONG_WORK = 2000;
-const PREPARING_DELAY = 200;
 
 export const isCancelled = (error: unknown): boolean => error instanceof EngineError && error.kind === "cancelled";
 
@@ -70,7 +55,6 @@ export class ViewerStore {
   /** Whether the file's first picture, or its tree, is on screen. */
   readonly isSettled = computed(() => this.shown.value !== null || this.contents.value !== null);
   readonly selection = signal<Selection | null>(null);
-  readonly picture = signal<PictureState | null>(null);
   /** What features keep in the link, each under a key of its own. */
   readonly extras = signal<Record<string, string>>({});
   /** Text that is typed into a form but not applied yet, which must outlast the form. */
@@ -93,39 +77,10 @@ export class ViewerStore {
   /** Changes whenever the same request may get another answer. */
   readonly revision = signal(0);
 
-  private readonly recalled = signal<ViewState>({});
-  private readonly visits = new Map<string, Visit>();
-
-  /** All that a link restores. Until a picture is drawn, it is the view that was asked for. */
-  readonly state = computed((): ViewState => {
-    const key = this.shown.value?.key;
-    const selection = this.selection.value;
-    const others = [...this.visits].flatMap(([name, { inputs }]) =>
-      inputs && name !== key?.function ? [{ function: name, inputs }] : [],
-    );
-    return {
-      ...(key
-        ? { ...key, inputs: key.inputs ?? undefined, view: this.picture.value ?? undefined }
-        : this.recalled.value),
-      others: others.length ? others : undefined,
-      module: selection?.type === "module" ? selection.path : undefined,
-      item: selection?.type === "item" ? selection.row.path : undefined,
-      colouring: this.colouring.value,
-      direction: this.direction.value,
-      extras: this.extras.value,
-    };
-  });
-
   readonly canvas = document.createElement("div");
   readonly graph: GraphView;
+  readonly navigation: Navigation;
   private readonly isEmbedded: boolean;
-  private latestDraw = 0;
-  /** The drawing that is on its way. */
-  private wanted: ViewKey | null = null;
-  /** While the graph takes a new drawing, its state belongs to neither key. */
-  private isSwapping = false;
-  /** The last change of drawing, with the picture before and after it. */
-  private trip?: { from: ViewKey; left: PictureState; arrived: PictureState };
   /** Selections made in the graph, one after another, are a single step. */
   private isBrowsing = false;
   private onAttached: (() => void)[] = [];
@@ -136,6 +91,7 @@ export class ViewerStore {
     this.isEmbedded = options.embedded ?? false;
     this.canvas.className = "canvas";
     this.graph = new GraphView(this.canvas, options);
+    this.navigation = new Navigation(this);
     this.graph.on("select", (box) => {
       if (!this.isBrowsing) this.beginStep();
       this.isBrowsing = true;
@@ -145,9 +101,6 @@ export class ViewerStore {
     this.graph.on("tensor", ({ box, row }) =>
       this.selected({ type: "box", id: box.id, tensor: row.tensor || row.name }),
     );
-    this.graph.on("change", (state) => {
-      if (!this.isSwapping) this.picture.value = state;
-    });
     this.graph.on("busy", (isBusy) => {
       this.isLayingOut.value = isBusy;
     });
@@ -177,6 +130,11 @@ export class ViewerStore {
     for (const resume of this.onAttached.splice(0)) resume();
   }
 
+  /** Resolves once the canvas is in the page, where it has a size. */
+  async attached(): Promise<void> {
+    if (!this.canvas.isConnected) await new Promise<void>((resume) => this.onAttached.push(resume));
+  }
+
   resize(width: number): void {
     this.width = width;
     this.isNarrow.value = width < NARROW;
@@ -190,15 +148,13 @@ export class ViewerStore {
   close(): void {
     // Cancelling restarts Python, which pays only if the work in hand is long.
     if (this.pending.peek() > 0 && performance.now() - this.pendingSince > LONG_WORK) this.backend.peek()?.cancel();
-    this.latestDraw++;
+    this.navigation.clear();
     this.graph.clear();
-    this.visits.clear();
-    [this.wanted, this.trip, this.isSwapping] = [null, undefined, false];
     batch(() => {
-      this.recalled.value = this.extras.value = this.drafts.value = {};
+      this.extras.value = this.drafts.value = {};
       this.isStale.value = false;
       this.backend.value = this.overview.value = this.shown.value = this.contents.value = null;
-      this.selection.value = this.picture.value = this.clickedLine.value = null;
+      this.selection.value = this.clickedLine.value = null;
       this.popup.value = this.notice.value = null;
       this.revision.value++;
     });
@@ -231,69 +187,17 @@ export class ViewerStore {
   }
 
   /** Resolves when the picture is in the page, or a later one has taken its place. */
-  async draw(key: ViewKey, aim?: Aim): Promise<void> {
-    const turn = ++this.latestDraw;
-    this.wanted = key;
-    try {
-      const drawing = await this.request("draw", { view: key });
-      if (!this.canvas.isConnected) await new Promise<void>((resume) => this.onAttached.push(resume));
-      if (turn !== this.latestDraw) return;
-      const picture = typeof aim === "function" ? await aim(drawing) : aim;
-      if (turn !== this.latestDraw) return;
-      this.isSwapping = true;
-      await this.track(this.graph.show(drawing.graph, (ids) => this.request("groups", { view: key, ids }), picture));
-      if (turn === this.latestDraw) this.arrive(key, drawing);
-    } finally {
-      if (turn === this.latestDraw) [this.wanted, this.isSwapping] = [null, false];
-    }
-    // Shapes follow the first picture, which does not wait for the search.
-    if (turn === this.latestDraw && this.shown.peek()?.drawing.lacksInputs && this.backend.peek()?.isLive) {
-      this.attempt(this.refresh({ sizes: {} }));
-      return;
-    }
-    // A failure here shows when the user asks for the same boxes.
-    this.prepare(key, turn).catch(() => undefined);
+  draw(key: ViewKey): Promise<void> {
+    return this.navigation.draw(key);
   }
 
-  /** Goes to a view, as a link or the Back button gives it. `name` is its function, resolved. */
-  async restore(state: ViewState, name: string | null): Promise<void> {
-    this.recall(state);
-    if (name === null) {
-      if (!this.contents.peek()) await this.showContents();
-      const row = this.contents.peek()?.rows.find(({ path }) => path === state.item);
-      this.selection.value = row ? { type: "item", row } : null;
-      return;
-    }
-    const key = { function: name, exact: state.exact ?? false, inputs: state.inputs ?? null, sizes: state.sizes };
-    this.selection.value = state.module === undefined ? null : { type: "module", path: state.module };
-    if (this.wanted || !isSameKey(key, this.shown.peek()?.key))
-      return this.draw(key, () => this.renew(key, state.view));
-    await this.graph.restore(state.view ?? {});
-    this.followGraph();
-  }
-
-  /** A linked picture, with the ids that its boxes have today. */
-  async renew(view: ViewKey, picture: PictureState | undefined): Promise<PictureState | undefined> {
-    return picture && renew(picture, (ids) => this.request("resolve", { view, ids }));
-  }
-
-  /** Takes on a view without drawing it, so that it is kept even if it cannot be drawn. */
-  recall(state: ViewState): void {
-    batch(() => {
-      this.recalled.value = state;
-      this.extras.value = state.extras ?? {};
-      this.colouring.value = COLOURINGS.find(({ id }) => id === state.colouring)?.id ?? "kind";
-      this.direction.value = state.direction ?? "down";
-    });
-    void this.graph.setDirection(this.direction.peek());
-    this.graph.setColouring(this.colouring.peek());
-    for (const { function: name, inputs } of state.others ?? [])
-      this.visits.set(name, { ...this.visits.get(name), inputs });
+  showContents(): Promise<void> {
+    return this.navigation.showContents();
   }
 
   /** Draws the view again, as when Python has learnt more, or with a change. It is no step for Back. */
   refresh(change: Partial<ViewKey> = {}): Promise<void> {
-    return this.redraw(change);
+    return this.navigation.redraw(change);
   }
 
   /** Makes the next change of the view a step that the Back button undoes. */
@@ -308,71 +212,21 @@ export class ViewerStore {
     this.extras.value = value === null ? others : { ...others, [key]: value };
   }
 
-  private arrive(key: ViewKey, drawing: Drawing): void {
-    batch(() => {
-      this.shown.value = { key, drawing };
-      this.followGraph();
-      this.revision.value++;
-      if (drawing.failure && this.backend.peek()?.hasSource) this.showDock("source");
-    });
-  }
-
-  /** Takes the picture's selection. That of a module stays, as it may have no box of its own. */
-  private followGraph(): void {
-    const picture = this.graph.state;
-    const id = picture.selected !== null && this.graph.box(picture.selected) ? picture.selected : null;
-    const before = this.selection.peek();
-    batch(() => {
-      this.picture.value = picture;
-      if (before?.type === "module" || (before?.type === "box" && before.id === id)) return;
-      this.selection.value = id === null ? null : { type: "box", id };
-    });
-  }
-
-  /** Uses Python's idle time, one short step after another. The exact picture is left out: it would compile every call. */
-  private async prepare(view: ViewKey, turn: number): Promise<void> {
-    const backend = this.backend.peek();
-    if (!backend?.isLive || view.exact) return;
-    await new Promise((resolve) => setTimeout(resolve, PREPARING_DELAY));
-    while (turn === this.latestDraw && (await backend.request("prepare", { view })));
-  }
-
-  async showContents(): Promise<void> {
-    const turn = ++this.latestDraw;
-    const contents = await this.request("contents", {});
-    if (turn === this.latestDraw) this.contents.value = contents;
-  }
-
-  /** Each function keeps its inputs and its place while another is shown. */
   showFunction(name: string): void {
-    const key = this.wanted ?? this.shown.peek()?.key;
-    if (!key || name === key.function) return;
+    if (name === this.navigation.key?.function) return;
     this.beginStep();
-    const visit = this.leaveFor(name);
-    const aim = () => {
-      this.selection.value = null;
-      return visit.picture;
-    };
-    const exact = visit.exact ?? key.exact;
-    this.attempt(this.draw({ function: name, exact, inputs: visit.inputs, sizes: visit.sizes }, aim));
-  }
-
-  /** Notes how the function on screen stands, and tells how another was left. */
-  leaveFor(name: string): Visit {
-    const key = this.shown.peek()?.key;
-    if (key) this.visits.set(key.function, { ...key, picture: this.graph.state });
-    return this.visits.get(name) ?? { inputs: null };
+    this.attempt(this.navigation.visit(name));
   }
 
   setExact(exact: boolean): void {
-    if (!this.backend.peek()?.isLive || exact === (this.wanted ?? this.shown.peek()?.key)?.exact) return;
+    if (!this.backend.peek()?.isLive || exact === this.navigation.key?.exact) return;
     this.beginStep();
-    this.attempt(this.redraw({ exact }));
+    this.attempt(this.navigation.redraw({ exact }));
   }
 
   setInputs(inputs: string[] | null): void {
     this.beginStep();
-    this.attempt(this.redraw({ inputs }));
+    this.attempt(this.navigation.redraw({ inputs }));
   }
 
   setColouring(colouring: Colouring): void {
@@ -446,28 +300,6 @@ export class ViewerStore {
     if (box?.isOwn && !selection.tensor) this.selection.value = { type: "box", id: box.id };
     if (box) await this.graph.reveal(box.id);
     else this.graph.select(null);
-  }
-
-  /** Draws the function another way, at the same place. Coming straight back finds all as it was left. */
-  private async redraw(change: Partial<ViewKey>): Promise<void> {
-    const before = this.shown.peek()?.key;
-    const base = this.wanted ?? before;
-    if (!before || !base) return;
-    const key = { ...base, ...change };
-    if (key.function !== before.function) return this.draw(key);
-    let left: PictureState | undefined;
-    await this.draw(key, (drawing) => {
-      const { trip } = this;
-      left = this.graph.state;
-      if (trip && isSameKey(trip.from, key) && JSON.stringify(trip.arrived) === JSON.stringify(left)) return trip.left;
-      const translate = async (ids: BoxId[]) =>
-        (await this.request("resolve", { view: key, ids, source: before })).map(({ id, isSame }) =>
-          isSame ? id : null,
-        );
-      return carry(this.graph.survey(), drawing.graph, translate);
-    });
-    const isThere = this.shown.peek()?.key === key;
-    this.trip = left && isThere ? { from: before, left, arrived: this.graph.state } : undefined;
   }
 
   private selected(selection: Selection | null, line: SourceLine | null = null): void {

@@ -178,6 +178,11 @@ export class GraphView {
     await showing;
   }
 
+  /** Resolves once the changes asked for so far are on the screen. */
+  async idle(): Promise<void> {
+    await this.queue;
+  }
+
   async restore(state: Partial<PictureState>): Promise<void> {
     await this.change(({ groups, builder }) => this.enter(groups, builder, state));
   }
@@ -359,6 +364,7 @@ export class GraphView {
 
   private async enter(groups: Groups, builder: SceneBuilder, state: Partial<PictureState>): Promise<void> {
     const { offered = state.open ? [] : groups.document.open, focus = "", selected = null, camera = [] } = state;
+    const wasSelected = this.selected;
     const open = [...(state.open ?? []), ...offered];
     const before = this.shown?.groups === groups ? undefined : this.shown?.root.geometry;
     await groups.fetch([...open, focus, ...ancestorsOf(focus), ...ancestorsOf(selected ?? "")]);
@@ -374,7 +380,9 @@ export class GraphView {
       wanted.open.delete(aside);
     }
     await this.draw(wanted, () => {
-      this.selected = selected !== null && (groups.box(selected) || this.shown?.places.has(selected)) ? selected : null;
+      // A box that was clicked while the groups were fetched wins.
+      const id = this.selected === wasSelected ? selected : this.selected;
+      this.selected = id !== null && (groups.box(id) || this.shown?.places.has(id)) ? id : null;
       const isReshaped = before && this.shown && differsMuch(before, this.shown.root.geometry);
       const isHeld = !(isReshaped && this.camera.hasRoom()) && this.moveToFirst(camera);
       if (!isHeld) this.home();

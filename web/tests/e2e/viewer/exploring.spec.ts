@@ -19,8 +19,8 @@ test("the picker lists methods with their signatures", async ({ app }) => {
 
 test("inputs give shapes and FLOPs, and bad ones give the reason", async ({ app }) => {
   await app.open(exampleFile("cnn.pt"));
-  await expect(app.page.getByText("Give input shapes to count FLOPs.")).toBeVisible();
   const field = app.inspector.getByRole("combobox", { name: "image" });
+  await expect(field).toHaveValue("float32[1,3,224,224]");
   const apply = async (text: string) => {
     await field.fill(text);
     await field.press("Enter");
@@ -38,7 +38,7 @@ test("inputs give shapes and FLOPs, and bad ones give the reason", async ({ app 
   await apply("float32[1,5,8,8]");
   await expect(app.inspector.getByRole("alert")).toContainText(/stem.*3.*5/i);
   await app.button("Reset").click();
-  await expect(field).toHaveValue("");
+  await expect(field).toHaveValue("float32[1,3,224,224]");
 });
 
 test("the exact IR and the colouring can be switched", async ({ app }) => {
