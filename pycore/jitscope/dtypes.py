@@ -91,17 +91,28 @@ BY_PT2: Final = {dtype.pt2: dtype for dtype in BY_NUMBER if dtype.pt2 is not Non
 BY_NUMPY: Final = {dtype.numpy: dtype for dtype in BY_NUMBER if dtype.numpy}
 
 
+def unknown(name: str, nbytes: int, count: int) -> DType:
+    """A type that is newer than this table. It reads as unsigned integers, as wide as `count` of them fill `nbytes`."""
+    size = nbytes // count if count and nbytes in (2 * count, 4 * count, 8 * count) else 1
+    return DType(-1, name[:100], size, OTHER, {1: "B", 2: "H", 4: "I", 8: "Q"}[size])
+
+
 def decode(dtype: DType, data: bytes) -> list[Any]:
     count = len(data) // dtype.size
-    if dtype.name.startswith("float8"):
+    if dtype.name.startswith("float8") and dtype.category == FLOATING:
         table = _float8_table(dtype.name)
         return [table[byte] for byte in data]
     if dtype.name == "bfloat16":
-        wide = bytearray(4 * count)
-        wide[2::4], wide[3::4] = data[0::2], data[1::2]
-        return list(unpack(f"<{count}f", wide))
+        return list(unpack(f"<{count}f", widen_bfloat16(data)))
     values = unpack(f"<{count * dtype.halves}{dtype.code}", data)
     return list(map(complex, values[0::2], values[1::2])) if dtype.halves == 2 else list(values)
+
+
+def widen_bfloat16(data: bytes) -> bytes:
+    """A bfloat16 is the upper half of a float32."""
+    wide = bytearray(2 * len(data))
+    wide[2::4], wide[3::4] = data[0::2], data[1::2]
+    return bytes(wide)
 
 
 def swap_bytes(dtype: DType, data: bytes) -> bytes:

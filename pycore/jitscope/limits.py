@@ -18,6 +18,8 @@ BUNDLE_DEPTH: Final = 4
 BUNDLE_MEMBERS: Final = 100_000
 BUNDLE_MODELS: Final = 100
 """Those that lie unzipped in folders of one archive."""
+FOLDER_DEPTH: Final = 3
+"""The levels of a folder on disk that are searched for models."""
 INFLATED_BYTES: Final = 1024 * MIB
 INFLATED_RATIO: Final = 20
 """Unpacking a bundle may yield `INFLATED_BYTES` plus this many times the size of the file."""

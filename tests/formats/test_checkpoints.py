@@ -42,7 +42,7 @@ def test_says_how_to_get_a_graph():
     model = jitscope.load(FIXTURES / "training_protocol2.pt")
     with pytest.raises(jitscope.Error, match=r"(?s)holds no graph.*torch\.export\.save"):
         _ = model.graph
-    assert """torch.load('training_protocol2.pt', weights_only=True)["model"]""" in model.export_code
+    assert """torch.load('training_protocol2.pt', weights_only=False)["model"]""" in model.export_code
     compile(model.export_code, "advice", "exec")
 
 

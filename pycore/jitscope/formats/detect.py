@@ -6,14 +6,16 @@ from typing import Literal, NamedTuple
 
 from jitscope import limits
 from jitscope.diagnostics import Error
-from jitscope.formats.bytes.blobs import Blob
+from jitscope.formats.bytes.blobs import Blob, InMemory
+from jitscope.formats.bytes.directory import Directory
 from jitscope.formats.bytes.inflate import GZIP, Inflated
 from jitscope.formats.bytes.zip import Folder, Zip, ZipMember
 from jitscope.formats.guard import size_text
+from jitscope.formats.shards import find_sets, main_name
 
 Kind = Literal[
     "script", "model.json", "checkpoint", "package", "exported",
-    "flatbuffer", "safetensors", "old checkpoint", "tar checkpoint", "pickle", "other",
+    "flatbuffer", "safetensors", "old checkpoint", "tar checkpoint", "pickle", "sharded", "distributed", "other",
 ]  # fmt: skip
 
 HEAD = 2048
@@ -31,7 +33,19 @@ class Found(NamedTuple):
     blob: Blob
     folder: Folder
     part: str = ""
-    """Which of its models, where one archive holds several."""
+    """Which of its models, where one archive holds several. Of a set of files, the one that lists the others."""
+    home: Folder | None = None
+    """The folder that it lies in, if it was opened as a part of one."""
+    is_main: bool = False
+    """It is what a library would load from that folder."""
+    wrappers: tuple[tuple[str, str], ...] = ()
+    """What lies around it, outermost first: "folder", "zip", "tar" or "gzip", and its name in that."""
+    member: str = ""
+    path: str = ""
+    """The file or folder that was opened."""
+
+    def inside(self, kind: str, name: str) -> Found:
+        return self._replace(wrappers=((kind, name), *self.wrappers))
 
 
 class LimitError(Error):
@@ -41,6 +55,10 @@ class LimitError(Error):
 def find_models(file: Blob) -> dict[str, Found]:
     """By member name, which is "" for a file that is itself the model. It is "other" if nothing is recognised."""
     return _Search(file.size).in_file(file, 0)
+
+
+def find_in_directory(directory: Directory, only: str | None) -> dict[str, Found]:
+    return _Search(0).in_folder(InMemory(b""), directory, 0, only)
 
 
 def _file_kind(head: bytes) -> Kind:
@@ -101,43 +119,66 @@ class _Search:
         if is_gzip:
             inflated = Inflated(file, 0, "the gzip file", GZIP)
             inflated.measure(self._spend)
-            return self.in_file(inflated, depth + 1)
+            return {name: model.inside("gzip", "") for name, model in self.in_file(inflated, depth + 1).items()}
         if is_zip:
-            return self._in_folder(file, Zip(file), depth)
+            return self.in_folder(file, Zip(file), depth)
         from jitscope.formats.bytes.tar import Tar
 
         folder = Tar(file)
         if all([name in folder for name in ("pickle", "storages", "tensors")]):
             return {"": Found("tar checkpoint", file, folder)}
-        return self._in_folder(file, folder, depth)
+        return self.in_folder(file, folder, depth)
 
-    def _in_folder(self, file: Blob, folder: Folder, depth: int) -> dict[str, Found]:
+    def in_folder(self, file: Blob, folder: Folder, depth: int, only: str | None = None) -> dict[str, Found]:
+        """With `only`, no other file is looked at."""
         found: dict[str, Found] = {}
-        roots = self._roots(file, folder)
+        container = "folder" if isinstance(folder, Directory) else "zip" if isinstance(folder, Zip) else "tar"
+        names = [only] if only else list(folder.names())
+        roots = {} if only else self._roots(file, folder)
         for root, model in roots.items():
+            if container != "zip" or root.count("/") != 1 or not all([name.startswith(root) for name in names]):
+                model = model.inside("unpacked", root)  # PyTorch reads only a zip that holds one folder.
             parts = _parts(model)
             for part in parts:
                 found[f"{root}{part}" if len(parts) > 1 else root.rstrip("/")] = model._replace(part=part)
         prefixes = tuple(roots)
-        others = [name for name in folder.names() if not name.startswith(prefixes) and not _is_litter(name)]
+        others = [name for name in names if not name.startswith(prefixes) and not _is_litter(name)]
         if roots and not others and len(found) == 1:
             return {"": found.popitem()[1]}
         self._count(len(others))
         problems: list[str] = []
-        for name in folder.in_stored_order(others):
+        taken: set[str] = set()
+        for kind, name, files in find_sets(folder, others):
+            home = _home(folder, name)
+            found[name] = Found(kind, folder.blob(name), home, name.rpartition("/")[2], home).inside(container, name)
+            taken.update(files)
+        for name in folder.in_stored_order([name for name in others if name not in taken]):
             try:
-                inner = self.in_file(folder.blob(name), depth + 1)
+                blob = folder.blob(name)
+                if container == "folder":
+                    if blob.head(2) == b"\x1f\x8b":
+                        continue  # A data set, more likely than not, and slow to look into.
+                    self._room += limits.INFLATED_RATIO * blob.size
+                inner = self.in_file(blob, depth + 1)
             except LimitError:
                 raise
             except Error as error:
                 problems.append(f"{name}: {error}")
                 continue
-            found |= {f"{name}/{key}" if key else name: model for key, model in inner.items() if model.kind != "other"}
+            for key, model in inner.items():
+                if model.kind != "other":
+                    placed = model if key else model._replace(home=_home(folder, name))
+                    found[f"{name}/{key}" if key else name] = placed.inside(container, name)
         # Labels and settings are often pickled beside a model.
         found = {name: model for name, model in found.items() if model.kind != "pickle"} or found
         if not found:
             raise Error(problems[0] if problems else _no_model(folder, others))
-        for model in found.values():
+        homes: dict[str, list[str]] = {}
+        for name in found:
+            homes.setdefault(name[: name.rfind("/") + 1], []).append(name)
+        mains = {main_name(beside, folder, prefix) for prefix, beside in homes.items()}
+        for name, model in found.items():
+            found[name] = model._replace(member=name, is_main=model.is_main or name in mains)
             model.folder.warnings.extend([f"skipped {problem}" for problem in problems[:10]])
         return found
 
@@ -171,6 +212,10 @@ class _Search:
             )
 
 
+def _home(folder: Folder, name: str) -> Folder:
+    return folder.within(name[: name.rfind("/") + 1])
+
+
 def _parts(model: Found) -> list[str]:
     if model.kind == "exported":
         return [name[:-5] for name in model.folder.within("models/").names() if name.endswith(".json")] or [""]
@@ -191,4 +236,5 @@ def _no_model(folder: Folder, names: list[str]) -> str:
         known = foreign.describe(folder.blob(name).head(HEAD))
         listed.append(f"{name[:200]} ({known[0]})" if known else name[:200])
     more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    return "this archive holds no PyTorch model: " + (f"it has {', '.join(listed)}{more}" if names else "it is empty")
+    what = "folder" if isinstance(folder, Directory) else "archive"
+    return f"this {what} holds no PyTorch model: " + (f"it has {', '.join(listed)}{more}" if names else "it is empty")

@@ -10,6 +10,7 @@ from jitscope.formats.guard import size_text
 
 _NETRON = "jitscope opens PyTorch files only; Netron opens this kind"
 _UNPACK = "Unpack it first: jitscope looks inside zip, gzip and tar only"
+_STATEMENT = r"^[ \t]*+(def\b|@\w|class +\w+ *[(:]|from +[\w.]+ +import\b|import +[\w.]+( +as +\w+)? *([,;#]|$))"
 _GGML = "a GGML model (llama.cpp, before GGUF)"
 
 _SIGNATURES: list[tuple[int, bytes, str, str]] = [
@@ -75,11 +76,29 @@ def _describe_text(text: str) -> tuple[str, str] | None:
         return ("an OpenVINO model (XML)", _NETRON) if "<net " in text else ("an XML or HTML document", "")
     if re.match(r'\{\s*["}]|\[\s*[{"\d]', text):
         if '"weight_map"' in text or '"total_size"' in text:
-            return "the JSON index of a sharded checkpoint", "Open one of the shards that it names"
+            return "the JSON index of a sharded checkpoint", "Open its folder, which holds the shards too"
+        if re.match(r'\{\s*"format":\s*"jitscope', text):
+            return "a graph that jitscope exported", "Show it with `jitscope view`, or drop it on the page"
+        if said := re.match(r'\{\s*"(?:error|message|detail)":\s*"((?:[^"\\]|\\.){1,200})', text):
+            return f"a server's error message in JSON ({said[1]!r})", "The download failed"
+        if re.search(r'"(architectures|model_type)"\s*:', text):
+            return "a Hugging Face model's settings (JSON text)", "Open its folder, which holds the weights too"
         return "a Jupyter notebook" if '"cells"' in text else "JSON text", ""
     if text.startswith("7767517"):
         return "an ncnn model", _NETRON
     return None
+
+
+def is_prose(text: str, path: str) -> bool:
+    """A README quotes Python, and has lines that start with "from" or "class", but not the form of a program."""
+    if path.endswith(".py"):
+        return False
+    before_strings = re.split("\"{3}|'{3}", text, maxsplit=1)[0]
+    if re.search(r"\A---\s*$|^ {0,3}(```|~~~)|^(={3,}|\.\. [\w-]+::.*)$", before_strings, re.MULTILINE):
+        return True
+    first = re.search(r"^[ \t]*+[^#\s].*", before_strings, re.MULTILINE)
+    is_sentence = first is not None and re.match(r"\s*(!?\[|[*-] |[A-Z][\w'-]*,? (?!(if|and|or|is|in) )\w)", first[0])
+    return bool(is_sentence) or not re.search(_STATEMENT, text, re.MULTILINE)
 
 
 def describe_folder(folder: Folder) -> tuple[str, str] | None:

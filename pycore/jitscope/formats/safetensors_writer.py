@@ -65,6 +65,16 @@ class SafetensorsWriter:
                 is_widened = tensor.dtype == "complex32"
                 yield pack_values(dtype, dtypes.decode(tensor.element_type, piece)) if is_widened else piece
 
+    def summarize_notes(self) -> list[str]:
+        """A line for each kind of change."""
+        names: dict[str, list[str]] = {}
+        for name, note in self.notes.items():
+            names.setdefault(note, []).append(name)
+        return [
+            shorten(first) + (f" and {len(rest):,} more" if rest else "") + f": {note}"
+            for note, (first, *rest) in names.items()
+        ]
+
     def _add(self, name: str, tensor: Tensor) -> None:
         if not tensor.has_data:
             self.notes[name] = "left out: the file holds only its dtype and shape"

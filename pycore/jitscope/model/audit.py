@@ -21,6 +21,7 @@ class Audit(NamedTuple):
     """The dangerous ones first, then the other flagged ones."""
     unread: list[str]
     """Why each record that could not be scanned to its end was not."""
+    is_source: bool = False
 
     @property
     def flagged(self) -> list[Finding]:
@@ -32,6 +33,8 @@ class Audit(NamedTuple):
         names = ", ".join([finding.name[:80] for finding in flagged[:3]])
         names += f" and {len(flagged) - 3:,} more" if len(flagged) > 3 else ""
         unread = " Parts of it could not be scanned." if self.unread else ""
+        if not flagged and self.is_source:
+            return "This is Python source, which runs when it is imported. jitscope ran none of it."
         if not flagged:
             return f"Nothing is flagged.{unread} That is no guarantee: load only files whose source you trust."
         if flagged[0].is_dangerous:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from math import prod
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple, Protocol, runtime_checkable
 from weakref import WeakKeyDictionary
 
-from jitscope.dtypes import BY_NAME
+from jitscope.diagnostics import Error
+from jitscope.dtypes import BY_NAME, FLOATING
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.formats.tensors.ties import first_tied
 from jitscope.ir.values import Instance
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from jitscope.model.model import Model
 
 _DEEPEST_NAME: Final = 64
-_ROLE_ORDER: Final = {"parameter": 0, "tensor": 0, "buffer": 1, "attribute": 2}
+_ROLE_ORDER: Final = {"parameter": 0, "tensor": 0, "buffer": 1, "attribute": 2, "optimizer": 3}
 _PLAIN: Final = frozenset([type(None), bool, int, float, str])
 
 
@@ -24,7 +25,7 @@ class TensorInfo(NamedTuple):
     name: str
     """Dotted, from the root module."""
     role: str
-    """`parameter`, `buffer`, `packed` (quantized), `attribute`, or `tensor` in a file that does not say."""
+    """`parameter`, `buffer`, `packed` (quantized), `attribute`, `optimizer`, or `tensor` if the file does not say."""
     dtype: str
     shape: tuple[int, ...]
     nbytes: int
@@ -32,6 +33,16 @@ class TensorInfo(NamedTuple):
     """For packed weights, the C++ object, unless the tensor inside it could be found."""
     tied_to: str | None
     """The name under which the same tensor is counted."""
+
+
+@runtime_checkable
+class _KnowsRoles(Protocol):
+    def tensors_with_roles(self) -> Mapping[str, tuple[Tensor, str]]: ...
+
+
+@runtime_checkable
+class _HasConstants(Protocol):
+    def read_constants(self) -> Sequence[object]: ...
 
 
 class ModuleInfo:
@@ -45,6 +56,8 @@ class ModuleInfo:
         "children",
         "instance",
         "name",
+        "optimizer_bytes",
+        "optimizer_state",
         "parameter_bytes",
         "parameters",
         "path",
@@ -63,6 +76,7 @@ class ModuleInfo:
         self.parameters = self.parameter_bytes = self.buffers = self.buffer_bytes = 0
         self.attributes = self.attribute_bytes = 0
         """The values in tensors that are neither parameters nor buffers."""
+        self.optimizer_state = self.optimizer_bytes = 0
 
     def __repr__(self) -> str:
         return f"<ModuleInfo {self.path or '(root)'}: {self.class_name}>"
@@ -95,7 +109,14 @@ _trees: WeakKeyDictionary[Model, ModuleInfo | None] = WeakKeyDictionary()
 def module_tree(model: Model) -> ModuleInfo | None:
     """None if the model has neither modules nor tensors."""
     if model not in _trees:
-        tree = _from_instances(model.root) if model.root is not None else _from_names(model.state_dict())
+        tree: ModuleInfo | None
+        if model.root is not None:
+            tree = _from_instances(model.root)
+            tree.tensors += _frozen_weights(model, tree)
+        elif isinstance(model, _KnowsRoles):
+            tree = _from_names(model.tensors_with_roles())
+        else:
+            tree = _from_names({name: (tensor, "tensor") for name, tensor in model.state_dict().items()})
         if tree is not None:
             _mark_ties(tree)
             _add_up(tree)
@@ -127,12 +148,40 @@ def _from_instances(root: Instance) -> ModuleInfo:
             elif isinstance(value, Tensor):
                 module.tensors.append(_describe(path, role_of(instance, name), value))
             else:
-                module.tensors.extend(_held_inside(path, value, paths))
+                module.tensors.extend(held_inside(path, value, paths))
     return tree
+
+
+def constants_of(model: Model) -> list[TensorInfo]:
+    """The tensors among the constants of saved code, packed ones included."""
+    try:
+        constants = model.read_constants() if isinstance(model, _HasConstants) else ()
+    except Error:
+        return []  # Compiling the code that uses them reports it.
+    paths: dict[Instance, str] = {}
+    return [info for index, value in enumerate(constants) for info in held_inside(f"CONSTANTS.c{index}", value, paths)]
+
+
+def _frozen_weights(model: Model, tree: ModuleInfo) -> list[TensorInfo]:
+    """Packed weights are parameters wherever they lie. `optimize_for_mobile` packs some layers and leaves others."""
+    constants = constants_of(model)
+    if not any([module.instance and "mobile_optimized" in module.instance.attributes for module in tree.walk()]):
+        return [info for info in constants if info.role == "packed"]
+    return [
+        info if info.role == "packed" else info._replace(role="parameter")
+        for info in constants
+        if info.role == "packed" or (info.shape and isinstance(info.value, Tensor) and _is_real(info.value))
+    ]
+
+
+def _is_real(tensor: Tensor) -> bool:
+    return tensor.element_type.category == FLOATING or tensor.quantization is not None
 
 
 def role_of(instance: Instance, name: str) -> str:
     members = instance.type.members
+    if name in ("weight", "bias") and ".torch.utils.mkldnn." in instance.type.name:
+        return "parameter"  # `to_mkldnn` registers them as buffers.
     return "parameter" if name in members.parameters else "buffer" if name in members.buffers else "attribute"
 
 
@@ -140,7 +189,7 @@ def _describe(name: str, role: str, tensor: Tensor) -> TensorInfo:
     return TensorInfo(name, role, tensor.dtype, tensor.shape, tensor.nbytes, tensor, None)
 
 
-def _held_inside(name: str, value: object, paths: dict[Instance, str]) -> list[TensorInfo]:
+def held_inside(name: str, value: object, paths: dict[Instance, str]) -> list[TensorInfo]:
     found: list[TensorInfo] = []
     seen: set[int] = set()
     pending = [(name, value)]
@@ -164,10 +213,10 @@ def _packed(name: str, instance: Instance, paths: dict[Instance, str]) -> list[T
 
     packed, held = read_packed(instance), instance.attributes or instance.state
     if packed is None:
-        return _held_inside(name, held, paths)
+        return held_inside(name, held, paths)
     labels = ["weight"] if len(packed.weights) == 1 else ["weight_ih", "weight_hh"]
     parts = [*zip(labels, packed.weights, strict=False), ("bias", packed.bias)]
-    inside = [info.value for info in _held_inside(name, held, {}) if isinstance(info.value, Tensor)]
+    inside = [info.value for info in held_inside(name, held, {}) if isinstance(info.value, Tensor)]
     first = paths.setdefault(instance, name)
     found = []
     for label, part in parts:
@@ -183,20 +232,22 @@ def _packed(name: str, instance: Instance, paths: dict[Instance, str]) -> list[T
     return found
 
 
-def _from_names(tensors: dict[str, Tensor]) -> ModuleInfo | None:
+def _from_names(tensors: Mapping[str, tuple[Tensor, str]]) -> ModuleInfo | None:
     if not tensors:
         return None
     tree = ModuleInfo("", "", None)
     modules = {"": tree}
-    for name, tensor in tensors.items():
-        module = tree
-        for part in name.split(".", _DEEPEST_NAME)[:-1]:
-            path = dotted(module.path, part)
-            if path not in modules:
-                modules[path] = ModuleInfo(path, part, None)
-                module.children.append(modules[path])
-            module = modules[path]
-        module.tensors.append(_describe(name, "tensor", tensor))
+    for name, (tensor, role) in tensors.items():
+        module = modules.get(name.rpartition(".")[0])
+        if module is None:
+            module = tree
+            for part in name.split(".", _DEEPEST_NAME)[:-1]:
+                path = dotted(module.path, part)
+                if path not in modules:
+                    modules[path] = ModuleInfo(path, part, None)
+                    module.children.append(modules[path])
+                module = modules[path]
+        module.tensors.append(_describe(name, role, tensor))
     return tree
 
 
@@ -223,6 +274,9 @@ def _add_up(tree: ModuleInfo) -> None:
             if tensor.role == "buffer":
                 module.buffers += prod(tensor.shape)
                 module.buffer_bytes += tensor.nbytes
+            elif tensor.role == "optimizer":
+                module.optimizer_state += prod(tensor.shape)
+                module.optimizer_bytes += tensor.nbytes
             elif tensor.role == "attribute":
                 module.attributes += prod(tensor.shape)
                 module.attribute_bytes += tensor.nbytes
@@ -234,5 +288,7 @@ def _add_up(tree: ModuleInfo) -> None:
             module.parameter_bytes += child.parameter_bytes
             module.buffers += child.buffers
             module.buffer_bytes += child.buffer_bytes
+            module.optimizer_state += child.optimizer_state
+            module.optimizer_bytes += child.optimizer_bytes
             module.attributes += child.attributes
             module.attribute_bytes += child.attribute_bytes

@@ -1,33 +1,42 @@
-"""Files that hold values but no graph: `torch.save` in each era, plain pickles and safetensors."""
+"""Files that hold values but no graph: `torch.save` in each era, plain pickles, safetensors, and sets of these."""
 
 from __future__ import annotations
 
-from functools import cached_property
+import os
+import re
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING
 
-from jitscope.diagnostics import Error
+from jitscope import dtypes
+from jitscope.diagnostics import Error, shorten
+from jitscope.formats import shards
+from jitscope.formats.bytes.blobs import Blob
 from jitscope.formats.detect import Found
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.formats.torch import streams
 from jitscope.formats.torch.storages import Storages
 from jitscope.ir.function import Function
 from jitscope.model.model import Model
-from jitscope.readers.audit.risks import imports_warning, judge_global
-from jitscope.readers.tree import Entry, Tree
+from jitscope.readers import sharded
+from jitscope.readers.advice import Recipe, Saved
+from jitscope.readers.audit.risks import imports_warning
+from jitscope.readers.tree import Entry, Named, Tree
 
-_BUILD = "model = MyModel()  # the class that these weights belong to"
-_EXPORT = """\
-example = torch.randn(1, 3, 224, 224)  # an input that the model takes
-torch.export.save(torch.export.export(model.eval(), (example,)), "model.pt2")
-# or: torch.jit.trace(model.eval(), example).save("traced.pt")"""
-_STATE_KEYS = ("state_dict", "model_state_dict", "model", "module", "net")
+if TYPE_CHECKING:
+    from jitscope.model.audit import Audit
 
 
 class Checkpoint(Model):
-    def __init__(self, format_: str, value: object, file_name: str, *, is_dangerous: bool) -> None:
+    def __init__(self, format_: str, value: object, saved: Saved) -> None:
         super().__init__(format_)
         self._value = value
-        self._file_name = file_name
-        self._is_dangerous = is_dangerous
+        self._saved = saved
+        self.config = saved.config
+        """What the `config.json` of its folder holds."""
+        self.part = ""
+        """Says so if the file is one shard of several."""
+        self.paths: list[str] = []
+        """If it lies in a folder on disk, the files that it is read from. The first leads to the others."""
 
     @cached_property
     def _contents(self) -> Tree:
@@ -37,43 +46,120 @@ class Checkpoint(Model):
     def tree(self) -> Entry:
         return self._contents.root
 
+    @cached_property
+    def _named(self) -> dict[str, Named]:
+        return self._contents.named_tensors(self.tree.value)
+
+    def tensors_with_roles(self) -> dict[str, Named]:
+        return self._named
+
     def state_dict(self) -> dict[str, Tensor]:
-        return self._contents.state_dict()
+        return {name: named.tensor for name, named in self._named.items()}
+
+    def arrays(self) -> dict[str, Tensor]:
+        """As `state_dict`, with the NumPy arrays too."""
+        found = self._contents.named_tensors(self.tree.value, with_arrays=True)
+        return {name: named.tensor for name, named in found.items()}
 
     @property
     def advice(self) -> str:
-        holds = "a pickled Python object" if self._is_object else "tensors and values"
-        return f"This file holds no graph, only {holds}. To get one, run this where the model's code is:"
+        return self.advice_for(self.export_code)
 
-    @property
+    def advice_for(self, code: str) -> str:
+        holds = {"object": "a pickled Python object", "tensor": "one tensor"}.get(self.tree.kind, "tensors and values")
+        how = " To get one, run this where the model's code is:" if code else ""
+        return f"This file holds no graph, only {holds}.{how}"
+
+    @cached_property
     def export_code(self) -> str:
-        name = repr(self._file_name or "checkpoint.pt")
-        if self.format == "safetensors":
-            lines = ["import safetensors.torch", _BUILD, f"model.load_state_dict(safetensors.torch.load_file({name}))"]
-        elif self._is_object and not self._is_dangerous:
-            lines = [f"model = torch.load({name}, weights_only=False)  # runs code from the file: only if you trust it"]
-        else:
-            nested = self._value if isinstance(self._value, dict) else {}
-            key = next((f'["{key}"]' for key in _STATE_KEYS if isinstance(nested.get(key), dict)), "")
-            lines = [_BUILD, f"model.load_state_dict(torch.load({name}, weights_only=True){key})"]
-        return "\n".join(["import torch", *lines, _EXPORT])
+        """For any reader: it names the file without the folders that lead to it."""
+        path = self._saved.found.path
+        return self._code(os.path.basename(os.path.abspath(path)) if path else "")
 
     @property
-    def _is_object(self) -> bool:
-        return self.tree.kind == "object"
+    def local_export_code(self) -> str:
+        """For the folder that jitscope runs in."""
+        return self._code(self._saved.found.path)
+
+    def _code(self, path: str) -> str:
+        return "" if self.part else Recipe(self._saved, self._contents, path or "checkpoint.pt").write()
 
     def _main(self) -> Function:
-        raise Error(f"{self.advice}\n\n{self.export_code}")
+        code = self.local_export_code
+        raise Error(f"{self.advice_for(code)}\n\n{code}".rstrip())
 
 
 def read(found: Found, file_name: str) -> Checkpoint:
+    found = found._replace(path=found.path or file_name)
     globals_: dict[str, bool] = {}
-    format_, value = read_value(found, globals_)
-    is_dangerous = any([judge_global(name, is_called).is_dangerous for name, is_called in globals_.items()])
-    model = Checkpoint(format_, value, file_name, is_dangerous=is_dangerous)
-    if warning := imports_warning(globals_):
-        model.warnings.append(warning)
+    parts: dict[str, Found] = {}
+    files: list[str] = []
+    value: object
+    if found.kind == "sharded":
+        value, parts = sharded.read_shards(found, lambda shard: read_value(shard, globals_)[1])
+        files = list(parts)
+        format_ = "safetensors" if parts[files[0]].kind == "safetensors" else "PyTorch checkpoint"
+    elif found.kind == "distributed":
+        format_, (value, files) = "torch.distributed.checkpoint", _read_distributed(found, globals_)
+    else:
+        format_, value = read_value(found, globals_)
+    format_ += f" ({len(files):,} shard{'s' * (len(files) != 1)})" if files else ""
+    is_described = found.home is not None and (found.is_main or bool(parts))
+    config = sharded.read_config(found.home, found.folder.warnings) if found.home and is_described else None
+    if config and type(value) is dict:
+        value = {config[0]: config[1], **value}
+    protocol = max([_protocol(part) for part in parts.values() or [found]])
+    model = Checkpoint(format_, value, Saved(found, globals_, protocol, parts, config[1] if config else {}))
+    if os.path.isdir(found.path) and all([kind == "folder" for kind, _ in found.wrappers]):
+        folder, first = os.path.split(found.member or found.part)
+        names = [first, *files, *(config[:1] if config else [])]
+        model.paths = [os.path.join(found.path, folder, name) for name in dict.fromkeys(names)]
+    model.part = "" if files else _part_note(found.member or found.path)
+    model.warnings += filter(None, [model.part, imports_warning(globals_), _dtype_warning(model, globals_)])
+    model.find_risks = cache(partial(_audit, found, parts, globals_))
     return model
+
+
+def _read_distributed(found: Found, globals_: dict[str, bool]) -> tuple[object, list[str]]:
+    from jitscope.formats.torch.distributed import Metadata
+
+    def load(file: Blob) -> object:
+        return read_value(sharded.only_model(file), globals_)[1]
+
+    folder = found.folder
+    metadata = Metadata([folder.blob(name) for name in shards.metadata_files(found.part, folder)], globals_)
+    return metadata.read(folder, load), metadata.shards
+
+
+def _protocol(found: Found) -> int:
+    is_zip = found.kind == "checkpoint" and "data.pkl" in found.folder
+    head = (found.folder.blob("data.pkl") if is_zip else found.blob).head(2)
+    return head[1] if len(head) == 2 and head[0] == 0x80 else 0
+
+
+def _part_note(name: str) -> str:
+    """Nothing in a shard says that it is one, so this goes by its name."""
+    if name.endswith(".distcp"):
+        return "this file is only a part: a shard of a torch.distributed.checkpoint. Open its folder for the whole"
+    number, count = shards.shard_number(os.path.basename(name)) or (1, 1)
+    return f"this file is only a part: shard {number} of {count}. Open its folder or its index for the whole" * (
+        count > 1
+    )
+
+
+def _dtype_warning(model: Checkpoint, globals_: dict[str, bool]) -> str:
+    names = [name[6:] for name, is_called in globals_.items() if not is_called and re.fullmatch(r"torch\.\w+", name)]
+    if all([name in dtypes.BY_NAME or name in dtypes.BY_STORAGE for name in names]):
+        return ""
+    unknown = sorted({tensor.dtype for tensor in model.tree.tensors() if tensor.element_type.number < 0})
+    consequence = "such tensors read as unsigned integers, whose width is guessed from their storage"
+    return f"jitscope does not know the dtype {shorten(', '.join(unknown))}: {consequence}" if unknown else ""
+
+
+def _audit(found: Found, parts: dict[str, Found], globals_: dict[str, bool]) -> Audit:
+    from jitscope.readers.audit.findings import audit_checkpoint
+
+    return audit_checkpoint(found, parts, globals_)
 
 
 def read_value(found: Found, globals_: dict[str, bool]) -> tuple[str, object]:
@@ -96,7 +182,8 @@ def read_value(found: Found, globals_: dict[str, bool]) -> tuple[str, object]:
 
             format_, name, reader = "torch.package", found.part, unpickler(folder, found.part)
         case "checkpoint":
-            format_, name, reader = "PyTorch checkpoint", "data.pkl", Storages(folder).unpickler("data.pkl")
+            format_, name = "PyTorch checkpoint", "data.pkl"
+            reader = Storages(folder, takes_any_dtype=True).unpickler(name)
         case _:
             raise Error("it is not a file that torch.save wrote")
     reader.globals = globals_

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from array import array
 from collections.abc import Iterator, Sequence
+from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 from jitscope import limits
@@ -11,9 +14,15 @@ from jitscope.formats.pickle.objects import Global, PickledObject
 from jitscope.formats.tensors.arrays import from_numpy
 from jitscope.formats.tensors.tensor import Storage, Tensor
 from jitscope.formats.tensors.ties import Totals, count_once
+from jitscope.readers.pickled_modules import module_members
+from jitscope.readers.plain_values import Written, written
 
 _CONTAINERS = (dict, list, tuple, set, PickledObject)
-_MODULE_STATE = ("_parameters", "_buffers", "_modules")
+_OPTIMIZER_NAME = re.compile(
+    r"(^|\.)(exp_avg(_sq)?|max_exp_avg_sq|momentum_buffer|(last_)?optimizers?_states?(_dict)?|param_groups)(\.|$)"
+    r"|^optim(izers?)?\.(\d+\.)?state\."
+).search
+_RANDOM_STATE_NAME = re.compile(r"(^|[._])(rng|random)_states?([._]|$)").search
 _LONGEST_TEXT = 200
 
 
@@ -22,6 +31,15 @@ class _Parts(NamedTuple):
     values: list[Any]
     in_state: int
     """How many of the first values `state_dict()` looks at."""
+    buffers: frozenset[object] | None = None
+    """Set for a module, and only for one."""
+    is_optimizer: bool = False
+
+
+class Named(NamedTuple):
+    tensor: Tensor
+    role: str
+    """As in `TensorInfo`."""
 
 
 class _Ancestor:
@@ -43,6 +61,8 @@ class Tree:
             for index, item in rest:
                 if type(item) is PickledObject and item.name.startswith("numpy."):
                     item = siblings[index] = self._array(item)
+                if type(item) is PickledObject:
+                    item = siblings[index] = written(item) or item
                 if type(item) not in _CONTAINERS:
                     continue
                 if id(item) in open_:
@@ -62,22 +82,29 @@ class Tree:
             self._arrays[id(pickled)] = from_numpy(pickled)
         return self._arrays[id(pickled)]
 
-    def state_dict(self) -> dict[str, Tensor]:
-        """As PyTorch's for a module. NumPy arrays are left out."""
-        arrays = {id(array) for array in self._arrays.values()}
-        found: dict[str, Tensor] = {}
-        pending, room = [("", self.root.value)], limits.NAME_BYTES
+    def named_tensors(self, value: object, *, with_arrays: bool = False) -> dict[str, Named]:
+        """By the names that PyTorch's `state_dict()` gives. Where two paths join to one name, the later gets `#2`."""
+        arrays = set() if with_arrays else set(map(id, self._arrays.values()))
+        found: dict[str, Named] = {}
+        repeats: dict[str, int] = {}
+        pending, room = [("", value, "tensor")], limits.NAME_BYTES
         while pending:
-            name, value = pending.pop()
+            name, value, role = pending.pop()
             if isinstance(value, Tensor):
                 if id(value) not in arrays:
-                    found[name] = value
+                    while name in found:
+                        repeats[name] = repeats.get(name, 1) + 1
+                        name = f"{name}#{repeats[name]}"
+                    found[name] = Named(value, _role_by_name(name) if role == "tensor" else role)
             elif (parts := self.parts.get(id(value))) is not None:
                 prefix = f"{name}." if name else ""
+                role = "optimizer" if parts.is_optimizer else role
                 for index in range(parts.in_state - 1, -1, -1):
-                    item = parts.values[index]
+                    item, key, own = parts.values[index], parts.keys[index], role
                     if type(item) in _CONTAINERS or isinstance(item, Tensor):
-                        pending.append((prefix + _key_text(parts.keys[index]), item))
+                        if parts.buffers is not None and role != "optimizer":
+                            own = "buffer" if key in parts.buffers else "parameter"
+                        pending.append((prefix + _key_text(key), item, own))
                         room -= len(pending[-1][0]) + 16
                         if room < 0:
                             raise Error("the names of the checkpoint's tensors are longer than the limit allows")
@@ -85,12 +112,13 @@ class Tree:
 
 
 class Entry:
-    __slots__ = ("_parts", "_tree", "name", "parent", "value")
+    __slots__ = ("_parts", "_tree", "key", "name", "parent", "value")
 
-    def __init__(self, tree: Tree, name: str, value: object, parent: Entry | None) -> None:
+    def __init__(self, tree: Tree, key: object, value: object, parent: Entry | None) -> None:
         self._tree = tree
         self._parts = tree.parts.get(id(value))
-        self.name = name
+        self.key = key
+        self.name = _key_text(key)
         self.value = value
         self.parent = parent
 
@@ -118,7 +146,56 @@ class Entry:
             inside = ", ".join([_describe(item) for item in value])
             if len(inside) <= 80:
                 return f"[{inside}]" if isinstance(value, list) else f"({inside}{',' * (len(value) == 1)})"
+        if type(value) is list and value and all([type(item) in (int, float) for item in value]):
+            return f"{len(value):,} numbers: {value[0]:.6g} … {value[-1]:.6g}" if _fits_float(value) else "list"
         return _describe(value)
+
+    @property
+    def whole_text(self) -> str:
+        """As `text`, but a string or bytes is not cut."""
+        return repr(self.value) if isinstance(self.value, str | bytes) else self.text
+
+    @property
+    def is_module(self) -> bool:
+        return self._parts is not None and self._parts.buffers is not None
+
+    @property
+    def is_optimizer(self) -> bool:
+        return self._parts is not None and (self._parts.is_optimizer or bool(_OPTIMIZER_NAME(self.name)))
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {name: named.tensor for name, named in self._tree.named_tensors(self.value).items()}
+
+    def own_tensors(self) -> dict[str, Tensor]:
+        """Those directly in a dict, under text keys. NumPy arrays are left out."""
+        items = self.value.entries if isinstance(self.value, PickledObject) else self.value
+        pairs = items.items() if isinstance(items, dict) else ()
+        return {key: item for key, item in pairs if isinstance(key, str) and isinstance(item, Tensor)}
+
+    @property
+    def is_sequence(self) -> bool:
+        return isinstance(self.value, list | tuple) or (
+            isinstance(self.value, PickledObject) and bool(self.value.items)
+        )
+
+    def values(self) -> list[Any]:
+        """Those of its children. A `deque` has its items, without the arguments that made it."""
+        values = self._parts.values if self._parts else []
+        return values[: len(self.value.items)] if isinstance(self.value, PickledObject) and self.value.items else values
+
+    def listed(self, most_plain: int, most: int) -> list[Entry]:
+        """The first children, without the plain values past `most_plain`."""
+        chosen: list[Entry] = []
+        for index, value in enumerate(self._parts.values if self._parts else ()):
+            if len(chosen) >= most:
+                break
+            if isinstance(value, Tensor) or type(value) in _CONTAINERS or (most_plain := most_plain - 1) >= 0:
+                chosen.append(self._child(index))
+        return chosen
+
+    def containers(self) -> list[Entry]:
+        values = self._parts.values if self._parts else []
+        return [self._child(index) for index, value in enumerate(values) if type(value) in _CONTAINERS]
 
     @property
     def count(self) -> int:
@@ -129,7 +206,7 @@ class Entry:
 
     def _child(self, index: int) -> Entry:
         assert self._parts is not None
-        return Entry(self._tree, _key_text(self._parts.keys[index]), self._parts.values[index], self)
+        return Entry(self._tree, self._parts.keys[index], self._parts.values[index], self)
 
     def walk(self) -> Iterator[Entry]:
         """This entry and all below it, depth first."""
@@ -152,6 +229,9 @@ class Entry:
     @property
     def totals(self) -> Totals:
         """Of the tensors at and below this entry. Tied weights count once."""
+        return count_once(self.tensors())
+
+    def tensors(self) -> list[Tensor]:
         tensors, seen, pending = [], set(), [self.value]
         while pending:
             value = pending.pop()
@@ -160,20 +240,21 @@ class Entry:
             elif id(value) in self._tree.parts and id(value) not in seen:
                 seen.add(id(value))
                 pending += self._tree.parts[id(value)].values
-        return count_once(tensors)
+        return tensors
 
 
 def _parts_of(value: Any) -> _Parts:
     if type(value) is dict:
-        return _Parts(list(value), list(value.values()), len(value))
+        return _Parts(list(value), list(value.values()), len(value), None, _is_optimizer(value))
     if type(value) is not PickledObject:
         return _Parts(range(len(value)), list(value), len(value))
     # A GraphModule is rebuilt by a function, which gets its attributes.
     state = value.args[0] if value.name.startswith("torch.fx.graph_module.") and value.args else value.state
     if type(state) is tuple and len(state) == 2 and type(state[1]) is dict and type(state[0]) in (dict, type(None)):
         state = {**(state[0] or {}), **state[1]}  # An object with slots.
-    if type(state) is dict and all([type(state.get(name)) is dict for name in _MODULE_STATE]):
-        return _module_parts(state)
+    if members := module_members(value, state):
+        pairs = members.saved + members.others
+        return _Parts([key for key, _ in pairs], [item for _, item in pairs], len(members.saved), members.buffers)
     pairs = [*(value.entries or {}).items(), *enumerate(value.items or ())]
     if type(state) is dict:
         # A dict subclass with attribute access pickles each value twice: as an item and in its state.
@@ -182,21 +263,31 @@ def _parts_of(value: Any) -> _Parts:
         pairs.append(("state", state))
     if value.name != "collections.defaultdict":
         pairs += [(f"argument {index}" if pairs else index, item) for index, item in enumerate(value.args)]
-    return _Parts([key for key, _ in pairs], [item for _, item in pairs], len(pairs))
+    return _Parts([key for key, _ in pairs], [item for _, item in pairs], len(pairs), None, _is_optimizer(state))
 
 
-def _module_parts(state: dict[Any, Any]) -> _Parts:
-    """What `state_dict()` gives comes first, then the other attributes, without PyTorch's empty tables of hooks."""
-    skipped = state.get("_non_persistent_buffers_set")
-    skipped = skipped if type(skipped) is set else set()
-    members = [pair for name in _MODULE_STATE for pair in state[name].items()]
-    saved = [pair for pair in members if pair[0] not in skipped]
-    pairs = saved + [pair for pair in members if pair[0] in skipped]
-    for key, item in state.items():
-        is_unused = type(key) is str and key.startswith("_") and not item
-        if not is_unused and key not in (*_MODULE_STATE, "_non_persistent_buffers_set"):
-            pairs.append((key, item))
-    return _Parts([key for key, _ in pairs], [item for _, item in pairs], len(saved))
+def _fits_float(numbers: list[Any]) -> bool:
+    return all([type(number) is float or abs(number) < 1 << 64 for number in (numbers[0], numbers[-1])])
+
+
+def _is_optimizer(state: object) -> bool:
+    return type(state) is dict and "param_groups" in state and ("state" in state or "defaults" in state)
+
+
+def _role_by_name(name: str) -> str:
+    """For flat names, and for the trainers that wrap an optimizer's state in their own."""
+    if _OPTIMIZER_NAME(name):
+        return "optimizer"
+    return "attribute" if _RANDOM_STATE_NAME(name) else "tensor"
+
+
+def scalar_text(tensor: Tensor) -> str:
+    """The shortest text that reads back as the one value of a tensor."""
+    (value,) = tensor.flat()
+    if tensor.dtype == "float32" and isfinite(value):
+        candidates = [float(f"{value:.{digits}g}") for digits in range(6, 10)]
+        value = next(short for short in candidates if array("f", [short])[0] == value)
+    return repr(value)
 
 
 def _key_text(key: object) -> str:
@@ -212,6 +303,8 @@ def _describe(value: object) -> str:
         return f"{value.dtype}[{','.join(map(str, value.shape))}]"
     if isinstance(value, PickledObject | Global):
         return value.name[:_LONGEST_TEXT]
+    if isinstance(value, Written):
+        return value.text
     if isinstance(value, Storage):
         return f"storage of {value.dtype.name}"
     if isinstance(value, _Ancestor):
@@ -220,4 +313,4 @@ def _describe(value: object) -> str:
         return type(value).__name__
     if isinstance(value, str | bytes) and len(value) > _LONGEST_TEXT:
         return f"{value[:_LONGEST_TEXT]!r}… ({len(value):,} {'characters' if isinstance(value, str) else 'bytes'})"
-    return repr(value)[: 4 * _LONGEST_TEXT]
+    return repr(value)

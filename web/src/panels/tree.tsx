@@ -8,6 +8,8 @@ import { Icon } from "./icons.tsx";
 export interface TreeRow {
   name: string;
   depth: number;
+  /** A row that stands for equal ones starts closed, and so does all in it. */
+  fold?: string;
 }
 
 interface TreeProps<Row> {
@@ -33,10 +35,18 @@ function findParents(rows: TreeRow[]): number[] {
   });
 }
 
+function findFolded(rows: TreeRow[], parents: number[]): boolean[] {
+  const folded: boolean[] = [];
+  for (const [index, row] of rows.entries()) folded.push(Boolean(row.fold || folded[parents[index] ?? -1]));
+  return folded;
+}
+
 /** How many levels can be open with the tree still fitting a screen. The first always is. */
-function levelsThatFit(rows: TreeRow[]): number {
+function levelsThatFit(rows: TreeRow[], folded: boolean[]): number {
   const counts: number[] = [];
-  for (const row of rows) counts[row.depth] = (counts[row.depth] ?? 0) + 1;
+  rows.forEach((row, index) => {
+    counts[row.depth] = (counts[row.depth] ?? 0) + (folded[index] && !row.fold ? 0 : 1);
+  });
   let levels = 0;
   let total = counts[0] ?? 0;
   for (const count of counts.slice(1)) {
@@ -66,11 +76,13 @@ export function Tree<Row extends TreeRow>({ label, rows, filter, selected, onSel
   useSize(scroller, (_, measured) => setHeight(measured));
 
   const parents = useMemo(() => findParents(rows), [rows]);
-  const levels = useMemo(() => levelsThatFit(rows), [rows]);
+  const folded = useMemo(() => findFolded(rows, parents), [rows]);
+  const levels = useMemo(() => levelsThatFit(rows, folded), [rows]);
   const kept = useMemo(() => filter && matchingRows(rows, parents, filter), [rows, filter]);
   const depthOf = (index: number) => rows[index]?.depth ?? -1;
   const hasChildren = (index: number) => depthOf(index + 1) > depthOf(index);
-  const isOpen = (index: number) => toggled.get(index) ?? (kept !== undefined || depthOf(index) < levels);
+  const isOpen = (index: number) =>
+    toggled.get(index) ?? (kept !== undefined || (depthOf(index) < levels && !folded[index]));
   const setOpen = (index: number, open: boolean) => setToggled(new Map(toggled).set(index, open));
 
   const visible = useMemo(() => {
@@ -130,7 +142,7 @@ export function Tree<Row extends TreeRow>({ label, rows, filter, selected, onSel
     const target = event.target as Element;
     const index = Number(target.closest<HTMLElement>("[data-row]")?.dataset.row ?? Number.NaN);
     if (Number.isNaN(index)) return;
-    if (hasChildren(index) && (target.closest(".twisty") || index === selected)) setOpen(index, !isOpen(index));
+    if (hasChildren(index) && target.closest(".twisty")) setOpen(index, !isOpen(index));
     else {
       if (hasChildren(index)) setOpen(index, true);
       choose(index);

@@ -6,6 +6,7 @@ goes into every entry, flagged as UTF-8. docs/formats.md also gives what its dir
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from struct import Struct, unpack_from
 from zlib import crc32
@@ -29,6 +30,10 @@ _OTHER_METHODS = {9: "Deflate64", 12: "bzip2", 14: "LZMA", 93: "Zstandard", 95: 
 _KEPT_OPEN = 4
 _SMALL = 1 << 20
 _SMALL_HEAD = 1 << 12
+_IN_A_ROW = (
+    "this file is several archives in a row, as one shard (.distcp) of a torch.distributed.checkpoint is. "
+    "It is only a part, and the names of its tensors are in the .metadata beside it: open the whole folder"
+)
 
 
 class Folder:
@@ -69,6 +74,10 @@ class Folder:
         """Reading in this order never goes back, which is costly inside compressed data."""
         return names
 
+    def lookalikes(self) -> list[tuple[str, Blob]]:
+        """The records that share a name but for its case, which PyTorch ignores."""
+        return []
+
     def within(self, prefix: str) -> Folder:
         """The records whose names begin with `prefix`, without it."""
         return _Subfolder(self, prefix) if prefix else self
@@ -92,6 +101,10 @@ class _Subfolder(Folder):
             raise missing(name)
         return self._parent.blob(self._prefix + name)
 
+    def lookalikes(self) -> list[tuple[str, Blob]]:
+        prefix, skip = self._prefix.lower(), len(self._prefix)
+        return [(name[skip:], blob) for name, blob in self._parent.lookalikes() if name.lower().startswith(prefix)]
+
 
 def missing(name: str) -> Error:
     return Error(f"the archive is incomplete: it has no record {name[:200]}")
@@ -102,6 +115,7 @@ class Zip(Folder):
         super().__init__()
         self._file = file
         self._opened: dict[int, Blob] = {}
+        self._shadowed: list[tuple[str, int]] = []
         with reading("the zip directory"):
             start, size = _find_directory(file)
             self._directory = Part(file, start, size).whole("the zip directory", limits.RECORD_BYTES)
@@ -117,6 +131,16 @@ class Zip(Folder):
         place = self._places.get(name)
         if place is None:
             raise missing(name)
+        return self._member(name, place)
+
+    def lookalikes(self) -> list[tuple[str, Blob]]:
+        if not self._shadowed and len({name.lower() for name in self._places}) == len(self._places):
+            return []
+        records = [*self._shadowed, *self._places.items()]
+        counts = Counter([name.lower() for name, _ in records])
+        return [(name, self._member(name, place)) for name, place in records if counts[name.lower()] > 1]
+
+    def _member(self, name: str, place: int) -> Blob:
         flags, method, checksum, packed, size, name_size, extra_size, offset = _ENTRY.unpack_from(
             self._directory, place
         )
@@ -149,6 +173,8 @@ class Zip(Folder):
             end = place + _ENTRY_SIZE + name_size
             name = directory[place + _ENTRY_SIZE : end].replace(b"\\", b"/").decode("utf-8", "backslashreplace")
             if name[-1:] != "/":
+                if name in places:
+                    self._shadowed.append((name, places[name]))
                 if name in places and len(self.warnings) < 10:
                     self.warnings.append(f"the archive holds {name} twice: PyTorch may read the other one")
                 places[name] = place
@@ -228,6 +254,8 @@ def _find_directory(file: Blob) -> tuple[int, int]:
         magic, size64, start64 = _END64.unpack(file.read(end - 76, _END64.size))
         if magic == b"PK\x06\x06":
             size, start, end = size64, start64, end - 76
+    if _follows_another(file, end - size - start):
+        raise Error(_IN_A_ROW)
     if start + size <= end and (size == 0 or file.read(start, 4) == b"PK\x01\x02"):
         return start, size
     if base + at + _END.size + comment_size < file.size or (
@@ -237,6 +265,12 @@ def _find_directory(file: Blob) -> tuple[int, int]:
     if start + size > end:
         raise Error("the zip archive is incomplete: bytes are missing from its start or middle")
     raise MalformedError("it is not where the end of the file says. Was the file transferred as text?")
+
+
+def _follows_another(file: Blob, start: int) -> bool:
+    """Whether one zip ends at `start` and the next begins."""
+    seam = file.read(start - _END.size, _END.size + 4) if start >= _END.size else b""
+    return seam.startswith(b"PK\x05\x06") and seam.endswith(b"PK\x03\x04")
 
 
 def _truncated(file: Blob) -> Error:

@@ -9,7 +9,7 @@ from jitscope import dtypes
 from jitscope.dtypes import DType
 from jitscope.formats.guard import MalformedError, expect
 from jitscope.formats.pickle.objects import Global, PickledObject
-from jitscope.formats.tensors.tensor import Quantization, SparseTensor, Storage, Tensor
+from jitscope.formats.tensors.tensor import Quantization, SparseTensor, Storage, Tensor, span_of
 from jitscope.ir.values import Device
 
 if TYPE_CHECKING:
@@ -21,10 +21,15 @@ Builder = Callable[["Unpickler", tuple[Any, ...]], object]
 _LAYOUTS = ["strided", "sparse_coo", "sparse_csr", "_mkldnn", "sparse_csc", "sparse_bsr", "sparse_bsc"]
 
 
-def dtype_of(value: object) -> DType:
-    """The type that `torch.float32` or `torch.FloatStorage` stands for."""
+def dtype_of(value: object, room: tuple[int, int] | None = None) -> DType:
+    """The type that `torch.float32` or `torch.FloatStorage` stands for.
+
+    An unknown type is taken only with `room`: a number of bytes, and the number of its elements that they hold.
+    """
     name = expect(value, Global).name.rpartition(".")[2]
     found = dtypes.BY_STORAGE.get(name) or dtypes.BY_NAME.get("uint8" if name == "UntypedStorage" else name)
+    if found is None and room is not None:
+        return dtypes.unknown(name.removesuffix("Storage"), *room)
     if found is None:
         raise MalformedError(f"{name} is not a dtype that jitscope knows")
     return found
@@ -46,6 +51,14 @@ def _tensor_v2(reader: Unpickler, args: tuple[Any, ...]) -> object:
     if isinstance(args[0], PickledObject):
         return NotImplemented
     return _flagged(_view(reader, args), args[4], args[6:])
+
+
+def _tensor_v3(reader: Unpickler, args: tuple[Any, ...]) -> object:
+    """The storage is plain bytes, and the dtype comes with the view."""
+    as_bytes = _view(reader, args)
+    data = as_bytes.storage.data
+    room = (data.size if data else 0, as_bytes.offset + span_of(as_bytes.shape, as_bytes.strides))
+    return _flagged(_view(reader, args, dtype_of(args[6], room)), args[4], args[7:])
 
 
 def _quantized(reader: Unpickler, args: tuple[Any, ...]) -> object:
@@ -74,7 +87,7 @@ def _sparse(reader: Unpickler, args: tuple[Any, ...]) -> object:
 
 
 def _meta(reader: Unpickler, args: tuple[Any, ...]) -> object:
-    return Tensor(Storage("a meta tensor", None, dtype_of(args[0]), "meta"), args[1], args[2])
+    return Tensor(Storage("a meta tensor", None, dtype_of(args[0], (0, 0)), "meta"), args[1], args[2])
 
 
 def _parameter(reader: Unpickler, args: tuple[Any, ...]) -> object:
@@ -148,9 +161,7 @@ def _reconstruct(reader: Unpickler, args: tuple[Any, ...]) -> object:
 BUILDERS: dict[str, Builder] = {
     "torch._utils._rebuild_tensor": _view,
     "torch._utils._rebuild_tensor_v2": _tensor_v2,
-    "torch._utils._rebuild_tensor_v3": lambda reader, args: _flagged(
-        _view(reader, args, dtype_of(args[6])), args[4], args[7:]
-    ),
+    "torch._utils._rebuild_tensor_v3": _tensor_v3,
     "torch._utils._rebuild_qtensor": _quantized,
     "torch._utils._rebuild_sparse_tensor": _sparse,
     "torch._utils._rebuild_sparse_csr_tensor": _sparse,

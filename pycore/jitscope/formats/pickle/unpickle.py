@@ -69,6 +69,8 @@ class Unpickler:
         """The tensors that a `model.json` archive refers to by number."""
         self.globals: dict[str, bool] = {}
         """Each name that the pickle imports, and whether it calls it too."""
+        self.invoked: set[str] = set()
+        """The unknown names that it calls, as opposed to making a bare instance of them."""
         self.end = 0
         """Where the pickle stopped."""
         self.steps = 0
@@ -123,7 +125,7 @@ class Unpickler:
     def note_call(self, function: Global) -> None:
         self.globals[function.name] = True
 
-    def call(self, function: object, args: object) -> object:
+    def call(self, function: object, args: object, *, is_new: bool = False) -> object:
         # TorchScript writes an enum as its class called on a bare value.
         arguments = args if type(args) is tuple else self.keep((args,))
         if not isinstance(function, Global):
@@ -136,6 +138,8 @@ class Unpickler:
             raise _CallError(error) from None
         if built is NotImplemented:
             built = PickledObject(function.name, arguments)
+            if not is_new:
+                self.invoked.add(function.name)
         if isinstance(built, Tensor) and not (arguments and built is arguments[0]):
             self._tensors += 1
             if self._tensors > limits.PICKLE_TENSORS:
@@ -279,7 +283,7 @@ class Unpickler:
                 self.set_items(stack[-1], flat)
             case "\x81":  # NEWOBJ
                 args = stack.pop()
-                stack[-1] = self.call(stack[-1], args)
+                stack[-1] = self.call(stack[-1], args, is_new=True)
             case "b":  # BUILD
                 state = stack.pop()
                 if type(stack[-1]) is PickledObject:

@@ -25,7 +25,7 @@ def value_type(tensor: Tensor) -> DType:
     """The type of what `value_bytes` yields."""
     if tensor.quantization is not None:
         return dtypes.BY_NAME["float32"]
-    return dtypes.BY_NAME[tensor.element_type.integer or tensor.dtype]
+    return dtypes.BY_NAME.get(tensor.element_type.integer, tensor.element_type)
 
 
 def value_bytes(tensor: Tensor) -> Iterator[bytes]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import sys
+from collections.abc import Hashable, Iterator, Sequence
 from math import prod
 from struct import pack
 from typing import Any, Literal, NamedTuple
@@ -164,28 +165,50 @@ class Tensor:
 
     def npy(self) -> bytes:
         """A NumPy file. Types that NumPy lacks become float32 or complex64, which hold them exactly."""
-        is_plain = self.layout == "strided" and not (self.quantization or self.is_conjugate or self.is_negative)
-        with reading("a tensor"):
-            if self.element_type.integer or self.dtype.startswith(("bfloat", "float8")):
-                kind, data = "f4", pack(f"<{self.numel}f", *self.flat())
-            elif self.dtype == "complex32":
-                kind, data = "c8", pack_values(dtypes.BY_NAME["complex64"], self.flat())
+        header = f"{{'descr': '{self._numpy_type}', 'fortran_order': False, 'shape': {self.shape}, }}"
+        header += " " * (-(len(header) + 11) % 64) + "\n"
+        return b"".join([b"\x93NUMPY\x01\x00", pack("<H", len(header)), header.encode(), *self._numpy_bytes()])
+
+    @property
+    def _numpy_type(self) -> str:
+        dtype = self.element_type
+        if self.quantization is not None or (self.dtype.startswith(("bfloat", "float8")) and dtype.number >= 0):
+            return "<f4"
+        if self.dtype == "complex32":
+            return "<c8"
+        return "<" + (dtype.numpy or f"{'u' if dtype.code.isupper() else 'i'}{dtype.size}")
+
+    def _numpy_bytes(self) -> Iterator[bytes]:
+        from jitscope.formats.tensors.streaming import value_bytes, value_type
+
+        dtype, wanted = value_type(self), dtypes.BY_NUMPY[self._numpy_type[1:]]
+        for piece in value_bytes(self):
+            if dtype.name == "bfloat16":
+                yield dtypes.widen_bfloat16(piece)
             else:
-                kind = (
-                    self.element_type.numpy
-                    or f"{'u' if self.element_type.code.isupper() else 'i'}{self.element_type.size}"
-                )
-                data = (
-                    self._gather(self.shape, self.strides, 0)
-                    if is_plain
-                    else pack_values(self.element_type, self.flat())
-                )
-            header = f"{{'descr': '<{kind}', 'fortran_order': False, 'shape': {self.shape}, }}"
-            header += " " * (-(len(header) + 11) % 64) + "\n"
-            return b"\x93NUMPY\x01\x00" + pack("<H", len(header)) + header.encode() + data
+                yield piece if dtype.size == wanted.size else pack_values(wanted, dtypes.decode(dtype, piece))
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> Any:
+        """For `numpy.asarray`, which gets the types that `npy` writes."""
+        if copy is False:
+            raise ValueError("a saved tensor is read from its file, which always makes a copy")
+        numpy = sys.modules["numpy"]  # Its caller has imported it, and jitscope does not depend on it.
+        if self.repeats_too_much:
+            raise self.too_many()
+        if not self.has_data:
+            raise self._no_values()
+        array = numpy.empty(self.numel, self._numpy_type)
+        target, at = array.view("u1"), 0
+        for piece in self._numpy_bytes():
+            target[at : at + len(piece)] = numpy.frombuffer(piece, "u1")
+            at += len(piece)
+        return array.reshape(self.shape).astype(array.dtype if dtype is None else dtype, copy=False)
 
     def _span(self) -> int:
         return span_of(self.shape, self.strides)
+
+    def _no_values(self) -> Error:
+        return Error(f"the file holds no values for this {self.dtype}{list(self.shape)} tensor, only its shape")
 
     def too_many(self) -> Error:
         return Error(
@@ -239,7 +262,7 @@ class Tensor:
         """A run of the storage, little-endian."""
         blob, size = self.storage.data, self.element_type.size
         if blob is None:
-            raise Error(f"the file holds no values for this {self.dtype}{list(self.shape)} tensor, only its shape")
+            raise self._no_values()
         if (per_byte := self.element_type.per_byte) > 1:
             begin, bits = first // per_byte, 8 // per_byte
             packed = blob.read(begin, self.element_type.nbytes(first + count) - begin)

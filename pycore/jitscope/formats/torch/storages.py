@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from jitscope.formats.bytes.zip import Folder
-from jitscope.formats.guard import expect, reading
+from jitscope.formats.guard import MalformedError, expect, reading
 from jitscope.formats.pickle.builders import dtype_of
 from jitscope.formats.pickle.objects import Global
 from jitscope.formats.pickle.unpickle import Unpickler
@@ -16,9 +16,10 @@ from jitscope.formats.tensors.tensor import Storage, Tensor
 class Storages:
     """The storages of one archive. A record is one `Storage` however many pickles name it."""
 
-    def __init__(self, folder: Folder, *, has_data: bool = True) -> None:
+    def __init__(self, folder: Folder, *, has_data: bool = True, takes_any_dtype: bool = False) -> None:
         self.folder = folder
         self._has_data = has_data
+        self._takes_any_dtype = takes_any_dtype
         self.is_big_endian = "byteorder" in folder and folder.read("byteorder").strip() == b"big"
         self._known: dict[tuple[str, str], Storage] = {}
 
@@ -27,7 +28,13 @@ class Storages:
         identifier = parse_identifier(identifier)
         if type(identifier) is not tuple or len(identifier) < 5 or identifier[0] != "storage":
             return NotImplemented
-        name, dtype = prefix + expect(identifier[2], str)[:1000], dtype_of(identifier[1])
+        name = prefix + expect(identifier[2], str)[:1000]
+        try:
+            dtype = dtype_of(identifier[1])
+        except MalformedError:
+            if not self._takes_any_dtype:
+                raise
+            dtype = dtype_of(identifier[1], (self.folder.blob(name).size, expect(identifier[4], int)))
         storage = self._known.get((name, dtype.name))
         if storage is None:
             device = expect(identifier[3], str)[:100]

@@ -28,10 +28,10 @@ def audit(model: Model) -> Audit:
     scan = Scan()
     for name, function in model.functions.items():
         try:
-            scan.add_operators([node.kind for node in function.graph.walk()], name)
+            scan.add_operators([node.kind for node in function.graph.walk() if node.kind != "prim::PythonOp"], name)
         except Error:
-            scan.unread.append(f"{name} does not compile")
-    return scan.result()
+            continue  # It is plain Python then, which the verdict speaks for.
+    return scan.result()._replace(is_source=True)
 
 
 def audit_file(found: Found) -> Audit:
@@ -43,12 +43,30 @@ def audit_file(found: Found) -> Audit:
     return scan.result()
 
 
+def audit_checkpoint(found: Found, shards: dict[str, Found], globals_: dict[str, bool]) -> Audit:
+    """`globals_` are those that reading the checkpoint met, so its main pickle need not be read again."""
+    if found.kind == "package":
+        return audit_file(found)
+    scan = Scan()
+    scan.add_globals(globals_, "the shards" if shards else "data.pkl" if found.kind == "checkpoint" else "the file")
+    try:
+        for part in shards.values() or [found]:
+            if part.kind == "checkpoint":
+                scan.add_lookalikes(part.folder)
+                scan.add_records(part, but="data.pkl")
+    except Error as error:
+        scan.unread.append(str(error))
+    return scan.result()
+
+
 class Scan:
     def __init__(self) -> None:
         self.unread: list[str] = []
         self._findings: dict[tuple[str, str], Finding] = {}
         self._room = limits.ARCHIVE_TEXT_BYTES + limits.RECORD_BYTES
         self._steps_left = limits.ARCHIVE_STEPS
+        self._packaged: set[str] = set()
+        """The modules that a `torch.package` takes from its own source."""
 
     def result(self) -> Audit:
         order = sorted(self._findings.values(), key=lambda f: (not f.is_dangerous, not f.is_flagged, f.name))
@@ -67,6 +85,7 @@ class Scan:
             self.add(judge_operator(kind, (where,)))
 
     def add_file(self, found: Found) -> None:
+        self.add_lookalikes(found.folder)
         if found.kind == "flatbuffer":
             self._add_flatbuffer(found.blob)
         elif found.kind == "exported":
@@ -74,17 +93,31 @@ class Scan:
 
             scan_package(found.folder, self)
         elif found.kind in ("script", "model.json", "package", "checkpoint"):
-            self._add_records(found)
+            self.add_records(found)
         else:
             self._add_stream(found, "the file")
 
-    def add_nested(self, blob: Blob, where: str) -> None:
-        """A record that PyTorch hands to `torch.load` or to `pickle.loads`."""
+    def add_lookalikes(self, folder: Folder) -> None:
+        """All code is scanned whatever its name, and an extra file is never run."""
+        for name, blob in folder.lookalikes():
+            if not name.lower().endswith((".py", ".debug_pkl")) and not name.startswith("extra/"):
+                reason = "one of several records with this name but for its case; PyTorch may read any of them"
+                self.add(Finding("code", name, (name,), True, reason))
+                if name.lower().endswith((".pkl", ".pt")):
+                    self.add_nested(blob, name)
+
+    def add_nested(self, blob: Blob, where: str, containers: int = 0) -> None:
+        """A record that PyTorch hands to `torch.load` or to `pickle.loads`.
+
+        It may hold instances of so many classes as `containers`, which the program declares for its inputs.
+        """
         try:
             self._spend(min(blob.size, limits.MIB // 64))
             for inner in find_models(blob).values():
                 if inner.kind in ("checkpoint", "script"):
-                    self._add_pickle(inner.folder, "data.pkl", where, is_script=inner.kind == "script")
+                    self.add_lookalikes(inner.folder)
+                    is_script = "constants.pkl" in inner.folder
+                    self._add_pickle(inner.folder, "data.pkl", where, is_script=is_script, containers=containers)
                 else:
                     self._add_stream(inner._replace(kind="pickle") if inner.kind == "other" else inner, where)
         except Error as error:
@@ -99,9 +132,12 @@ class Scan:
         if self._room < 0 or self._steps_left < 0:
             raise Error("the file holds more code and pickles than the limit allows")
 
-    def _add_globals(self, globals_: dict[str, bool], where: str, *, is_script: bool = False) -> None:
+    def add_globals(self, globals_: dict[str, bool], where: str, *, is_script: bool = False) -> None:
         for name, is_called in globals_.items():
-            self.add(judge_global(name, is_called, (where,), is_script=is_script))
+            finding = judge_global(name, is_called, (where,), is_script=is_script)
+            if finding.is_flagged and name.rpartition(".")[0] in self._packaged:
+                finding = Finding("global", name, (where,), False, "its source is in the package")
+            self.add(finding)
 
     def _add_stream(self, found: Found, where: str) -> None:
         from jitscope.readers.checkpoint import read_value
@@ -110,27 +146,38 @@ class Scan:
         try:
             read_value(found, globals_)
         finally:
-            self._add_globals(globals_, where)
+            self.add_globals(globals_, where)
 
-    def _add_records(self, found: Found) -> None:
+    def add_records(self, found: Found, but: str = "") -> None:
         folder, is_package = found.folder, found.kind == "package"
         resources = set()
         if is_package:
             from jitscope.formats.torch.package import pickle_names
 
             resources = set(pickle_names(folder))
+            extern = set(self.read(folder, ".data/extern_modules").decode(errors="replace").split())
+            for name in folder.names():
+                parts = name.removesuffix(".py").removesuffix("/__init__").split("/")
+                is_own = extern.isdisjoint([".".join(parts[: end + 1]) for end in range(min(len(parts), 50))])
+                if name.endswith(".py") and is_own:
+                    self._packaged.add(".".join(parts))
+        # `torch.load` takes an archive with no constants.pkl for a checkpoint, and gives it to Python's unpickler.
+        is_unpickled = found.kind == "checkpoint" or (found.kind == "script" and "constants.pkl" not in folder)
         for name in folder.names():
+            lower = name.lower()
+            if not (lower.endswith((".pkl", ".py")) or name in resources) or name == but:
+                continue
             is_script = name.startswith(".data/ts_code/") if is_package else found.kind != "checkpoint"
             if name.startswith(("extra/", "debug/")) and not is_package:
                 continue
-            if name.endswith(".pkl") or name in resources:
-                self._add_pickle(folder, name, name, is_script=is_script)
-            elif name.endswith(".py") and is_script:
+            if not lower.endswith(".py"):
+                self._add_pickle(folder, name, name, is_script=is_script and not is_unpickled)
+            elif is_script:
                 self._add_code(self.read(folder, name).decode(errors="replace"), name)
-            elif name.endswith(".py") and is_package:
+            elif is_package:
                 self.add(Finding("code", name, (name,), True, "Python source that runs when the package is loaded"))
 
-    def _add_pickle(self, folder: Folder, name: str, where: str, *, is_script: bool) -> None:
+    def _add_pickle(self, folder: Folder, name: str, where: str, *, is_script: bool, containers: int = 0) -> None:
         data = self.read(folder, name)
         if name == "bytecode.pkl":
             self.add_operators([kind for kind in OUTSIDE_OPERATORS if kind.encode() in data], where)
@@ -142,7 +189,13 @@ class Scan:
         except Error as error:
             self.unread.append(str(error))
         self._steps_left -= reader.steps
-        self._add_globals(reader.globals, where, is_script=is_script)
+        made = [name for name, is_called in reader.globals.items() if is_called and name not in reader.invoked]
+        findings = [judge_global(name, True, (where,)) for name in made if containers]
+        classes = [finding for finding in findings if finding.is_flagged and not finding.is_dangerous]
+        for finding in classes if len(classes) <= containers else ():
+            del reader.globals[finding.name]
+            self.add(finding._replace(is_flagged=False, reason="a container that the program takes its inputs in"))
+        self.add_globals(reader.globals, where, is_script=is_script)
 
     def _add_flatbuffer(self, blob: Blob) -> None:
         from jitscope.formats.torch.flatbuffer import FlatbufferArchive

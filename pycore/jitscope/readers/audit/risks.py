@@ -13,11 +13,17 @@ _DATA_BUILDERS = (
     r"|torch\.(cuda\.|storage\.)?([A-Z][A-Za-z0-9_]*)?(Storage|Tensor)|torch\.(Size|device)"
     r"|torch\.((b?float|u?int|qu?int|complex|bits)\d[a-z0-9_]*|bool|strided|sparse_(coo|[cb]s[rc])|per_(tensor|channel)_[a-z_]+)"
     r"|collections\.(OrderedDict|defaultdict|Counter|deque)|argparse\.Namespace|types\.SimpleNamespace"
-    r"|builtins\.(set|frozenset|complex|bytes|bytearray|list|dict|tuple|int|long|float|bool|str|object|slice|range)"
-    r"|copyreg\._reconstructor|_codecs\.encode|datetime\.(date|datetime|timedelta)|pathlib\.(Pure)?(Posix|Windows)?Path"
+    r"|builtins\.(set|frozenset|complex|bytes|bytearray|list|dict|tuple|int|long|float|bool|str|object|slice|x?range|unicode)"
+    r"|copyreg\._reconstructor|_codecs\.encode|datetime\.(date|datetime|time|timedelta|timezone)"
+    r"|pathlib\.(_local\.)?(Pure)?(Posix|Windows)?Path|decimal\.Decimal|fractions\.Fraction|uuid\.UUID"
+    r"|torch\.torch_version\.TorchVersion|torch\.distributed\.checkpoint\.(filesystem\._StorageInfo"
+    r"|metadata\.(Metadata(Index)?|(Tensor|Bytes|Chunk)StorageMetadata|TensorProperties|StorageMeta|_MEM_FORMAT_ENCODING))"
     r"|numpy\.(dtype|ndarray|_?core\.multiarray\.(scalar|_reconstruct)|_?core\.numeric\._frombuffer)"
 )
-_LAYERS = r"torch\.nn\.modules\.[a-z_]+\.[A-Z]\w*|torch\.nn\.backends\.thnn\._get_thnn_function_backend"
+_LAYERS = (
+    r"torch\.nn\.modules\.[a-z_]+\.[A-Z]\w*|torch\.nn\.backends\.thnn\._get_thnn_function_backend"
+    r"|torch\.(ao\.)?nn\.(intrinsic\.)?(quantized\.|qat\.)?(dynamic\.)?modules\.([a-z_]+\.)?[A-Z]\w*"
+)
 
 _DANGERS = {
     "can run programs or change files": "os posix nt subprocess _posixsubprocess commands pty platform webbrowser "

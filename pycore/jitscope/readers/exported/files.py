@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from math import prod
+
 from jitscope import dtypes
-from jitscope.diagnostics import Error
 from jitscope.formats.bytes.blobs import Blob
 from jitscope.formats.bytes.json_text import parse_json
 from jitscope.formats.bytes.zip import Folder
@@ -56,7 +57,7 @@ class State:
         if entry["use_pickle"]:
             saved = self._load(self._folder.blob(name))
             return saved if isinstance(saved, Tensor) else shape_only(meta)
-        dtype = _dtype(meta)
+        dtype = _dtype(meta, self._folder.blob(name).size)
         if name not in self._storages:
             blob = self._folder.blob(name)
             # A fake or meta tensor is written as an empty record.
@@ -75,11 +76,9 @@ def shape_only(meta: Json) -> Tensor:
     return Tensor(Storage("a tensor with no data", None, _dtype(meta)), _whole_sizes(meta["sizes"]))
 
 
-def _dtype(meta: Json) -> dtypes.DType:
+def _dtype(meta: Json, nbytes: int = 0) -> dtypes.DType:
     name = schema.dtype_name(meta["dtype"])
-    if name not in dtypes.BY_NAME:
-        raise Error(f"a weight has {name}, which is newer than this version of jitscope")
-    return dtypes.BY_NAME[name]
+    return dtypes.BY_NAME.get(name) or dtypes.unknown(name, nbytes, prod(_whole_sizes(meta["sizes"])))
 
 
 def _whole_sizes(sizes: list[Json]) -> list[int]:

@@ -9,8 +9,8 @@ from copy import copy
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Final
 
-from jitscope.dtypes import BY_NAME
 from jitscope.formats.tensors.tensor import Tensor
+from jitscope.readers.tree import scalar_text
 from jitscope.view.graph.captions import tensor_text
 
 if TYPE_CHECKING:
@@ -106,6 +106,10 @@ def describe(tensor: Tensor, most: int | None) -> TensorDetails:
         return {"facts": facts, "note": "The file holds no values for this tensor."}
 
     summary, notes = _Summary(), []
+    if tensor.element_type.number < 0:
+        notes.append("jitscope does not know this type, and reads its bits as unsigned integers.")
+    if tensor.numel == 1:
+        facts.append(("Value", scalar_text(tensor)))
     is_sampled = most is not None and tensor.numel > most
     blocks = iter([tensor.sample(min(most, _SAMPLE))]) if most is not None and is_sampled else _blocks(tensor)
     count = min(most or 0, _SAMPLE) if is_sampled else tensor.numel
@@ -147,7 +151,7 @@ def values(tensor: Tensor, row: int, column: int, rows: int, columns: int) -> Te
 def _can_slice(tensor: Tensor) -> bool:
     """Whether a value means the same wherever in the tensor it lies."""
     is_by_channel = tensor.quantization is not None and tensor.quantization.axis is not None
-    return tensor.layout == "strided" and not is_by_channel and BY_NAME[tensor.dtype].per_byte == 1
+    return tensor.layout == "strided" and not is_by_channel and tensor.element_type.per_byte == 1
 
 
 def _line(tensor: Tensor, start: int, length: int, step: int) -> list[Any]:

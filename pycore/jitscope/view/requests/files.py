@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from typing import TYPE_CHECKING
 
@@ -18,11 +19,17 @@ if TYPE_CHECKING:
 def answer_open(session: Session, *, path: str, name: str, member: str | None = None) -> Opened:
     session.close()
     try:
-        model = load(path, member=member)
+        # Messages and origins then quote the file by its name, not by the place where the page mounted it.
+        with contextlib.chdir(os.path.dirname(path) or "."):
+            model = load(os.path.basename(path), member=member)
     except SeveralModelsError as several:
         return {"members": several.members}
-    session.open(OpenModel(model, f"{name}: {member}" if member else name, os.path.getsize(path)))
+    session.open(OpenModel(model, f"{name}: {member}" if member else name, _size(path)))
     return {"overview": session.opened.overview()}
+
+
+def _size(path: str) -> int | None:
+    return None if os.path.isdir(path) else os.path.getsize(path)
 
 
 def answer_compile(session: Session, *, text: str) -> Overview:
