@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Final
 
 from jitscope.analysis.findings.finding import Finding, Place, place_of
 from jitscope.analysis.findings.runs import argument, known
+from jitscope.analysis.signature import infer_signature
 from jitscope.ir.abstract import AbstractTensor
+from jitscope.model.inputs import bind_inputs, recorded_inputs
 from jitscope.model.lookup import Target
 from jitscope.partial_eval.evaluate import evaluate_with
+from jitscope.partial_eval.evaluation import origins_of
 
 if TYPE_CHECKING:
     from jitscope.ir.graph import Node, Value
@@ -29,7 +32,37 @@ _CHANNELS: Final = 3
 """An input such as float32[3,H,W] to a model with 2-D convolutions is taken for one image."""
 
 
-def find_fixed_batch(model: Model, run: Evaluation, inputs: Sequence[object]) -> list[Finding]:
+def find_fixed_batch(model: Model, run: Evaluation) -> list[Finding]:
+    """Freezing a trace, or saving it again, drops its recorded inputs. The inferred example then stands in."""
+    if inputs := recorded_inputs(model, run.function):
+        return _compare_batches(model, run, inputs)
+    operators = list(run.graph.operators())
+    origins = origins_of(operators[0]) if operators else []
+    is_traced = bool(origins and origins[0].stack)
+    # Scripted code follows its sizes, unless its author wrote one down.
+    suspects = {node.template for node in operators if is_traced or _has_literal_rows(node)}
+    example = infer_signature(model, run.function).example if suspects else None
+    if not example:
+        return []
+    inputs = bind_inputs(run.function, example)
+    findings = _compare_batches(model, evaluate_with(model, Target(run.function, run.module), inputs), inputs)
+    return [
+        finding._replace(message=f"{finding.message} The file records no inputs, so these were inferred.")
+        for finding in findings
+        if any([place.node and place.node.template in suspects for place in finding.places])
+    ]
+
+
+def _has_literal_rows(node: Node) -> bool:
+    sizes = argument(node.template, "size", "shape") if node.template and node.kind in _RESHAPES[:2] else None
+    if sizes is None:
+        return False
+    listed = known(sizes)
+    rows = listed[0] if isinstance(listed, list) and listed else known(next(iter(_items(sizes)), None))
+    return isinstance(rows, int) and rows > 0
+
+
+def _compare_batches(model: Model, run: Evaluation, inputs: Sequence[object]) -> list[Finding]:
     """`run` is the evaluation for `inputs`, whose first tensor is taken to have the batch as its first axis."""
     first = next((tensor for tensor in _tensors(list(inputs)) if tensor.shape), None)
     if first is None or not first.shape or not isinstance(batch := first.shape[0], int) or run.failure is not None:
@@ -58,10 +91,9 @@ def find_fixed_batch(model: Model, run: Evaluation, inputs: Sequence[object]) ->
     return [
         Finding(
             "fixed-batch",
-            f"{holder.kind.partition('::')[2]} holds a batch size of {batch} (the first axis of {first}). "
-            f"With a batch of {other} {outcome.rstrip('.')}.",
-            "A trace keeps x.size(0), but records int(), len() and Python loops as constants. "
-            "Use the size as it is, or script the model.",
+            f"{holder.kind.partition('::')[2]} holds the batch size. The model takes {first}, "
+            f"but with a batch of {other} {outcome.rstrip('.')}.",
+            "Write x.size(0) for the batch size. A trace keeps that, but records int(), len() and loops as constants.",
             [place_of(holder)],
         )
     ]
@@ -157,6 +189,8 @@ class _Comparison:
                 taken[known(argument(old, "index"))] = old
                 if goes_wrong and len(taken) >= self._batch and all([row in taken for row in range(self._batch)]):
                     return taken[0]
+            elif self._failing and not self._may_be_unbatched and _has_literal_rows(old):
+                return old
             elif result and result[0] == self._batch and old.outputs[0].shape:
                 # Folding more rows into as many as before mixes samples, whatever shape comes out in the end.
                 if old.kind in _RESHAPES and (goes_wrong or self._batch > 1):

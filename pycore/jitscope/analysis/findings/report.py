@@ -15,7 +15,6 @@ from jitscope.analysis.findings.support import find_needs, find_old_format
 from jitscope.analysis.findings.training import find_training
 from jitscope.analysis.findings.unused import find_unused
 from jitscope.diagnostics import Error
-from jitscope.model.inputs import recorded_inputs
 from jitscope.model.lookup import find_function
 
 if TYPE_CHECKING:
@@ -34,6 +33,7 @@ class Report:
         """Checks all but the values of the weights, which `scan` reads."""
         self._skipped: list[str] = []
         runs = self._runs(model, function)
+        self._skipped += [warning for run in runs for warning in run.warnings if "stopped early" in warning]
         weights = weights_of(model, runs)
         self.scan = WeightScan(weights)
         unsupported = find_old_format(model) + find_needs(model, runs, self._skipped)
@@ -46,7 +46,7 @@ class Report:
                 if run.failure and run.failure.node not in explained and _should_return(run)
             ],
             *find_training(runs),
-            *[finding for run in runs for finding in self._batch(model, run)],
+            *[finding for run in runs for finding in find_fixed_batch(model, run)],
             *find_fixed_devices(runs),
             *find_saved_devices(weights),
             *find_unused(model),
@@ -103,11 +103,6 @@ class Report:
                     raise
                 self._skipped.append(f"{target.function.qualified_name} does not compile: {str(error).splitlines()[0]}")
         return runs
-
-    def _batch(self, model: Model, run: Evaluation) -> list[Finding]:
-        self._skipped += [warning for warning in run.warnings if "stopped early" in warning]
-        inputs = recorded_inputs(model, run.function)
-        return find_fixed_batch(model, run, inputs) if inputs else []
 
 
 def check(model: Model, *, function: str | None = None, progress: Callable[[int, int], None] | None = None) -> Report:
