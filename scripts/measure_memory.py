@@ -54,7 +54,7 @@ def _allocations(event: _ProfilerEvent) -> Iterator[_ProfilerEvent]:
 
 
 def compare(path: str, texts: list[str]) -> tuple[int, int]:
-    """jitscope's peak, and the measured one."""
+    """jitscope's peak, and the measured one. The inputs are all ones."""
     evaluation = evaluate(jitscope.load(path), None, texts)
     given = [value.tensor for value in evaluation.parameters if value.tensor is not None]
     inputs = [torch.ones(tensor.shape, dtype=getattr(torch, str(tensor.dtype))) for tensor in given]

@@ -26,6 +26,12 @@ class Largest(NamedTuple):
     node: Node | None
     """None for an input."""
 
+    @property
+    def maker(self) -> str:
+        if self.node is None:
+            return "the caller"
+        return " in ".join(filter(None, [self.node.kind.partition("::")[2], self.node.module]))
+
 
 class _Sizes:
     """Shapes and byte counts for one value of each name."""
@@ -65,7 +71,8 @@ class Memory:
         self._live = self._sweep(counts)
         self.peak = max(self._live)
         """Of the tensors whose size is known, so a lower bound if there are `gaps`."""
-        self.peak_node = self._lifetimes.steps[self._live.index(self.peak)]
+        at_peak = self._lifetimes.steps[self._live.index(self.peak)]
+        self.peak_module = at_peak.module if at_peak else ""
         self.input_bytes = sum([count or 0 for count, each in zip(counts, allocations, strict=True) if not each.node])
         self.largest: Largest | None = None
         if any(counts):
@@ -107,14 +114,13 @@ class Memory:
         largest = self.largest
         return {
             "peak_bytes": self.peak,
-            "peak_module": self.peak_node.module if self.peak_node else "",
+            "peak_module": self.peak_module,
             "input_bytes": self.input_bytes,
             "largest": largest
             and {
                 "bytes": largest.nbytes,
                 "tensor": str(largest.tensor),
-                "operator": largest.node.kind if largest.node else None,
-                "module": largest.node.module if largest.node else "",
+                "from": largest.maker,
             },
             "gaps": self.gaps,
         }
