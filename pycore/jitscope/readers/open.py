@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from functools import cache, partial
 from typing import IO, TYPE_CHECKING
 
@@ -13,12 +14,16 @@ from jitscope.formats.bytes.blobs import Blob, open_blob
 from jitscope.formats.bytes.zip import Folder, missing
 from jitscope.formats.detect import HEAD, Found, find_models
 from jitscope.formats.guard import expecting_damage
+from jitscope.formats.pickle.objects import PickledObject
 from jitscope.formats.pickle.unpickle import PickleError, Unpickler
 from jitscope.model.model import Model
 
 if TYPE_CHECKING:
     from jitscope.formats.torch.script import ScriptArchive
     from jitscope.model.audit import Audit
+
+File = str | os.PathLike[str] | IO[bytes]
+Compiler = Callable[[Blob, str, str], Model]
 
 _MOST_LISTED = 50
 _BYTECODE_ONLY = (
@@ -38,11 +43,51 @@ class SeveralModelsError(Error):
         super().__init__(f"{problem}. The members to choose from are:{listed}{more}")
 
 
-def load(source: str | os.PathLike[str] | IO[bytes], *, member: str | None = None) -> Model:
+def load(source: File, *, member: str | None = None, build: str | None = None, weights: File | None = None) -> Model:
     """Opens a model file, given by its path or open for binary reading. `member` chooses among several in one file.
 
+    For Python source, `build` is an expression that makes the module, and `weights` a checkpoint to join to it.
     Tensor data and code are read when they are first needed. Nothing in the file is imported or run.
     """
+    saved = None if weights is None else load_weights(weights, member)
+    model = _open(source, None if saved else member, partial(_compile, build=build, weights=saved))
+    if model.find_risks is None or (saved is not None and model.find_risks is saved.find_risks):
+        return model
+    if build or saved:
+        raise Error(f"a build and weights go with Python source, and this file is a {model.format}")
+    if model.root is not None or pickled_module(model, at_top=True) is None:
+        return model
+    from jitscope.readers.eager.read import with_graph
+
+    return with_graph(model)
+
+
+def pickled_module(model: Model, *, at_top: bool = False) -> PickledObject | None:
+    """The whole module that a checkpoint is or, as some trainers save it, holds in a dict."""
+    from jitscope.readers.checkpoint import Checkpoint
+
+    value = model._value if isinstance(model, Checkpoint) else None
+    for each in value.values() if isinstance(value, dict) and not at_top else [value]:
+        if isinstance(each, PickledObject):
+            state = each.args[0] if each.name.startswith("torch.fx.") and each.args else each.state
+            if isinstance(state, dict) and "_modules" in state:
+                return each
+    return None
+
+
+def load_weights(file: File, member: str | None = None) -> Model:
+    def refuse(*_: object) -> Model:
+        raise Error("this file is Python source, not a checkpoint")
+
+    try:
+        return _open(file, member, refuse)
+    except SeveralModelsError:
+        raise
+    except Error as error:
+        raise Error(f"the weights: {error}") from None
+
+
+def _open(source: File, member: str | None, compile_: Compiler) -> Model:
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise TypeError(f"load takes a path or a binary file, not {type(source).__name__}; wrap bytes in io.BytesIO")
     path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
@@ -52,7 +97,7 @@ def load(source: str | os.PathLike[str] | IO[bytes], *, member: str | None = Non
         if found.kind == "other" and _is_text_pickle(found.blob):
             found = found._replace(kind="pickle")
         if found.kind == "other":
-            return _read_source(found.blob, path)
+            return _read_source(found.blob, path, compile_)
         model = _read(found, os.path.basename(member or path))
     except PickleError as error:
         raise _with_imports(error) from None
@@ -140,7 +185,7 @@ def _is_text_pickle(file: Blob) -> bool:
     return True
 
 
-def _read_source(file: Blob, path: str) -> Model:
+def _read_source(file: Blob, path: str, compile_: Compiler) -> Model:
     from jitscope.formats.bytes.text import decode_source, is_text
 
     head = file.head(HEAD)
@@ -150,7 +195,7 @@ def _read_source(file: Blob, path: str) -> Model:
     # Python never starts as markup or JSON does, though a page about a model may well quote some.
     is_code = text is not None and not text.lstrip().startswith(("<", "{", "[", "version "))
     if is_code and text and re.search(r"^[ \t]*+(def|class|import|from|@)[ \t\w]", text, re.MULTILINE):
-        return _compile(file, text, path)
+        return compile_(file, text, path)
     from jitscope.formats import foreign
 
     if known := foreign.describe(head):
@@ -160,16 +205,18 @@ def _read_source(file: Blob, path: str) -> Model:
             raise Error(f"the file is truncated: it holds only {file.size} bytes")
         raise Error(f"this file is not a PyTorch model or any other kind that jitscope knows: it starts {head[:12]!r}")
     if path.endswith(".py"):
-        return _compile(file, text, path)
+        return compile_(file, text, path)
     first_line = text.strip().partition("\n")[0][:80]
     raise Error(f"this file is plain text, not a PyTorch model or Python source: it starts {first_line!r}")
 
 
-def _compile(file: Blob, text: str, path: str) -> Model:
-    from jitscope.readers.source import compile_source
+def _compile(file: Blob, text: str, path: str, *, build: str | None, weights: Model | None) -> Model:
+    from jitscope.readers.source import read_source
 
     file.check_size("the source file", limits.CODE_BYTES)
-    model = compile_source(text, path or "<source>")
+    model = read_source(
+        text, path or "<source>", path=path if os.path.isfile(path) else None, build=build, weights=weights
+    )
     if (place := text.find("\ufffd")) >= 0:
         line = text.count("\n", 0, place) + 1
         model.warnings.append(

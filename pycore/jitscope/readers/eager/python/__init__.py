@@ -1,0 +1,1 @@
+"""A bounded interpreter for the Python that model files use."""
