@@ -1,0 +1,1 @@
+"""The tree of modules to classes, and their saved state to weights."""

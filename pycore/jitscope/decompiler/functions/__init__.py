@@ -1,0 +1,1 @@
+"""One graph to one Python function."""

@@ -1,0 +1,1 @@
+"""How Python spells each operator."""

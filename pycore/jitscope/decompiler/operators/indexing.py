@@ -1,0 +1,81 @@
+"""Chains of `select`, `slice` and `unsqueeze`, and indexing by tensors, as subscripts."""
+
+from __future__ import annotations
+
+import ast
+from typing import Final, NamedTuple
+
+from jitscope.decompiler.python import trees
+from jitscope.decompiler.python.trees import code, is_literal
+from jitscope.decompiler.scope import Scope
+from jitscope.ir import types as t
+from jitscope.ir.graph import Node, Value
+
+_NO_END: Final = (1 << 63) - 1
+_MOST_DIMENSIONS: Final = 8
+VIEWS: Final = ("aten::select", "aten::slice", "aten::unsqueeze")
+
+
+class View(NamedTuple):
+    base: ast.expr
+    items: list[ast.expr]
+    rank: int
+    """How many dimensions of the result the items account for."""
+
+    @property
+    def tree(self) -> ast.expr:
+        items = list(self.items)
+        has_ellipsis = is_literal(items[0], ...)
+        while len(items) > 1 and not has_ellipsis and _is_whole(items[-1]):
+            items.pop()
+        return trees.subscript(self.base, items[0] if len(items) == 1 else trees.tuple_of(items))
+
+
+def _is_whole(item: ast.expr) -> bool:
+    return isinstance(item, ast.Slice) and not (item.lower or item.upper or item.step)
+
+
+def slice_of(start: ast.expr, end: ast.expr, step: ast.expr) -> ast.Slice:
+    is_forward = isinstance(step, ast.Constant) and isinstance(step.value, int) and step.value > 0
+    return ast.Slice(
+        None if is_literal(start, None) or (is_forward and is_literal(start, 0)) else start,
+        None if is_literal(end, None) or (is_forward and is_literal(end, _NO_END)) else end,
+        None if is_literal(step, 1) else step,
+    )
+
+
+def extend_view(scope: Scope, node: Node, earlier: View | None) -> View | None:
+    """`earlier` is the view that the operand is, if that may be merged into this one."""
+    if node.inputs[0].type is not t.TENSOR or node.inputs[1].type is not t.INT:
+        return None
+    tensor, dimension, *rest = [scope.operand(value) for value in node.inputs]
+    if (
+        not isinstance(dimension, ast.Constant)
+        or not isinstance(at := dimension.value, int)
+        or abs(at) > _MOST_DIMENSIONS
+    ):
+        return None
+    if earlier is not None and not 0 <= earlier.rank <= at:
+        earlier = None
+    item: ast.expr
+    if node.kind == "aten::unsqueeze":
+        if earlier is None:
+            return None
+        item = code("None")
+    else:
+        item = rest[0] if node.kind == "aten::select" else slice_of(*rest)
+    if at < 0:
+        return View(tensor, [code("..."), item, *[ast.Slice()] * (-at - 1)], -1)
+    base, items, rank = earlier or View(tensor, [], 0)
+    return View(base, [*items, *[ast.Slice()] * (at - rank), item], at + (node.kind != "aten::select"))
+
+
+def indexed_by_tensors(scope: Scope, tensor: Value, indices: Value) -> ast.expr | None:
+    listed = scope.values[indices]
+    if not isinstance(listed, ast.List) or indices.node is None or not listed.elts:
+        return None
+    if not all(
+        [item.type in (t.TENSOR, t.NONE) or is_literal(scope.values[item], None) for item in indices.node.inputs]
+    ):
+        return None
+    return View(scope.operand(tensor), [ast.Slice() if is_literal(i, None) else i for i in listed.elts], -1).tree

@@ -1,0 +1,1 @@
+"""Building, naming and printing Python syntax trees. It knows nothing of models."""
