@@ -13,8 +13,8 @@ from jitscope.ir import types as t
 
 _OF_MODULE: Final = frozenset(
     "T_destination add_module apply bfloat16 buffers call_super_init children compile cpu cuda double dump_patches "
-    "eval extra_repr float get_buffer get_extra_state get_parameter get_submodule half ipu load_state_dict modules mtia "
-    "named_buffers named_children named_modules named_parameters parameters requires_grad_ set_extra_state "
+    "eval extra_repr float get_buffer get_extra_state get_parameter get_submodule half ipu load_state_dict modules "
+    "mtia named_buffers named_children named_modules named_parameters parameters requires_grad_ set_extra_state "
     "set_submodule share_memory state_dict to to_empty train type xpu zero_grad _apply _buffers _call_impl "
     "_compiled_call_impl _get_name _load_from_state_dict _modules _named_members _non_persistent_buffers_set "
     "_parameters _replicate_for_data_parallel _save_to_state_dict _slow_forward _version _wrapped_call_impl".split()

@@ -6,7 +6,7 @@ import ast
 import re
 from typing import Final, NamedTuple
 
-from jitscope.decompile import weights
+from jitscope.decompiler import weights
 from jitscope.decompiler.helpers import ENUMERATIONS
 from jitscope.decompiler.python import trees
 from jitscope.decompiler.python.names import Namespace, identifier

@@ -146,6 +146,4 @@ class Loader:
         for found in extents.values():
             for (_, end, first), (start, _, second) in pairwise(sorted(found)):
                 if start <= end:
-                    self._unit.warn(
-                        f"{shorten(first)} and {shorten(second)} share memory in the file, but not here"
-                    )
+                    self._unit.warn(f"{shorten(first)} and {shorten(second)} share memory in the file, but not here")

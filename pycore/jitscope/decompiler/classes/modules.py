@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Final, Literal, NamedTuple
 
-from jitscope.decompile import weights
+from jitscope.decompiler import weights
 from jitscope.decompiler.classes.containers import Structure, base_of, is_indexed, is_inherited, structure_of
 from jitscope.decompiler.classes.layers import Recognized, recognize
 from jitscope.decompiler.classes.sharing import Generalizer, Signature, shorten_calls
@@ -167,9 +167,7 @@ class Modules:
             return
         for old, new in self._unit.members.changes(type_).items():
             if not old.startswith("__"):
-                self._unit.warn(
-                    f"{shorten(type_.short_name)}.{shorten(old)} is named {new}: its own name is reserved"
-                )
+                self._unit.warn(f"{shorten(type_.short_name)}.{shorten(old)} is named {new}: its own name is reserved")
 
         space = Namespace([*type_.members.attributes, *type_.members.methods, *roles])
         definitions = [self._method(modules, method, space, roles, values) for method in methods]

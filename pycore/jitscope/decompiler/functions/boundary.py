@@ -1,4 +1,4 @@
-"""A call from Python into TorchScript copies its containers and gives its tuples their field names. So does this."""
+"""A call from Python into TorchScript copies containers, makes floats of ints and names the fields of tuples."""
 
 from __future__ import annotations
 
@@ -26,7 +26,9 @@ def convert_arguments(scope: Scope, *, is_called: bool) -> Body:
         given = scope.values[value]
         converted = _converted(scope.unit, given, value.type, copies=copies and not is_called)
         if copies and is_called and _is_written(scope, value):
-            scope.unit.warn(f"{shorten(scope.place)} changes its caller's {shorten(value.name)}, where the file changes a copy")
+            scope.unit.warn(
+                f"{shorten(scope.place)} changes its caller's {shorten(value.name)}, where the file changes a copy"
+            )
         if converted is not given:
             body.append(trees.assign(scope.define(value), converted))
     return body
@@ -43,6 +45,8 @@ def _is_written(scope: Scope, value: Value) -> bool:
 
 
 def _converted(unit: Unit, value: ast.expr, type_: t.Type, *, copies: bool) -> ast.expr:
+    if type_ is t.FLOAT:
+        return call("float", [value])
     if type_.kind == "Optional":
         inner = _converted(unit, value, type_.args[0], copies=copies)
         return value if inner is value else code("None if _0 is None else _1", value, inner)
@@ -56,10 +60,11 @@ def _converted(unit: Unit, value: ast.expr, type_: t.Type, *, copies: bool) -> a
         return value
     item = trees.name(f"item{type_.depth}")
     inner = _converted(unit, item, type_.args[-1], copies=copies)
-    if inner is item:
+    keys = code("[float(key) for key in _0]", value) if type_.kind == "Dict" and type_.args[0] is t.FLOAT else value
+    if inner is item and keys is value:
         return call(type_.kind.lower(), [value]) if copies and type_ in unit.changed_types else value
     if not copies and type_ in unit.changed_types:
         return value
     if type_.kind == "List":
         return code("[_0 for _1 in _2]", inner, item, value)
-    return code("dict(zip(_2, [_0 for _1 in _2.values()], strict=True))", inner, item, value)
+    return code("dict(zip(_3, [_0 for _1 in _2.values()], strict=True))", inner, item, value, keys)

@@ -99,9 +99,7 @@ class Control:
         sides = []
         for block, statements in zip(node.blocks, (statement.body, statement.orelse), strict=True):
             end = _Position(block, len(block.nodes), node, after)
-            if self._block(end._replace(at=0), statements) and (
-                _is_condition(node) or not self._jump(end, statements)
-            ):
+            if self._block(end._replace(at=0), statements) and (_is_condition(node) or not self._jump(end, statements)):
                 sides.append((block, statements))
         for at, output in enumerate(node.outputs if sides else ()):
             self._merge(output, [(block.outputs[at], statements) for block, statements in sides])

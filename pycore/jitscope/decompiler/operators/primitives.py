@@ -225,7 +225,9 @@ def _text(scope: Scope, node: Node, name: str) -> ast.expr | None:
     users = scope.users.get(node.outputs[0], [])
     is_message = all([user is not None and user.kind in ("prim::RaiseException", "aten::warn") for user in users])
     if not is_message and any([_prints_otherwise(value.type) for value in values]):
-        scope.unit.warn(f"{shorten(scope.place)} turns a tensor or an object into text, which Python lays out otherwise")
+        scope.unit.warn(
+            f"{shorten(scope.place)} turns a tensor or an object into text, which Python lays out otherwise"
+        )
     operands = [scope.values[value] if is_message else scope.operand(value) for value in values]
     texts = [
         operand if is_message or value.type in _PRINTS_ALIKE else call("to_text", [operand])
