@@ -105,7 +105,8 @@ def edited(source: bytes, edit: Edit) -> bytes:
 
 def passes(copy: Path, *arguments: str) -> bool:
     command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", "-p", "no:cacheprovider", "-p", "no:hypothesispytest"]
-    command += ["--ignore=tests/shapes/test_against_torch.py", *arguments]
+    command += ["--ignore=tests/shapes/test_against_torch.py", "--ignore=tests/sizes/test_formulas_in_torch.py"]
+    command += arguments
     environment = os.environ | {"PYTHONPATH": str(copy)}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=_SECONDS)
     if done.returncode > 1:
@@ -120,7 +121,7 @@ def survives(copy: Path, path: Path, edit: Edit) -> bool:
         compiled.unlink(missing_ok=True)
         # The rule's own family notices most edits, in a fraction of the time.
         own_family = f"tests/shapes/test_recorded.py::test_rules_agree_with_pytorch[{path.stem}]"
-        return passes(copy, own_family) and passes(copy, "tests/shapes")
+        return passes(copy, own_family) and passes(copy, "tests/shapes", "tests/sizes")
     finally:
         path.write_bytes(source)
         compiled.unlink(missing_ok=True)
@@ -135,7 +136,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
         shutil.copytree(ROOT / "pycore/jitscope", copy / "jitscope", ignore=shutil.ignore_patterns("_web"))
-        if not passes(copy, "tests/shapes"):
+        if not passes(copy, "tests/shapes", "tests/sizes"):
             sys.exit("The tests fail before any rule is broken.")
         rules = [(path, rule) for path in sorted((copy / RULES).rglob("*.py")) for rule in rules_in(path)]
         picked = rng.sample(rules, min(options.count, len(rules)))

@@ -81,6 +81,12 @@ def test_shapes_and_flops(operator, args, expected, flops):
         ("view", [f("2,3"), [4, -1]], "cannot reshape [2,3] to [4,-1]"),
         ("cat", [[f("2,3"), f("2,4")]], "expects shapes that differ only in dimension 0, got [2,3] and [2,4]"),
         ("div_.Scalar", [t("int64[2]"), 2], "cannot store a float32 result in a tensor of int64"),
+        ("nll_loss", [f("2,3"), f("2")], "expects target of int64 or another integer dtype, got float32"),
+        ("nll_loss_nd", [f("2,3"), t("int64[2,3]")], "expects 1-D target, got [2,3]"),
+        ("softmax.int", [t("int64[2]"), 0], "expects input of float32 or another floating-point dtype, got int64"),
+        ("masked_fill.Scalar", [f("2"), f("2"), 0], "expects mask of bool, got float32"),
+        ("pad", [f("4,4"), [1, 1, 1, 1], "replicate"], "expects 3-D or 4-D input, got [4,4]"),
+        ("tril", [f("4")], "expects at least 2-D input, got [4]"),
         ("size.int", [f("2"), 1], "uses dimension 1 of a tensor with 1 dimension"),
     ],
 )

@@ -188,6 +188,11 @@ def test_a_size_that_depends_on_data_gets_a_name_only_in_a_context(run):
     assert str(find_rule("aten::nonzero", schema_of("aten::nonzero", ""))([f("N")])[0][0]) == "int64[?,1]"
 
 
+def test_a_packed_sequence_has_at_least_one_row(run):
+    data = run("_pack_padded_sequence", f("T,N,4"), f("N", "int64"), False)
+    assert (str(data), run.context.bounds(data.shape[0])) == ("float32[n1,4]", (1, None))
+
+
 def test_an_open_question_is_passed_on(run):
     assert run("squeeze", f("N,8,1")).shape is None
     assert list(map(str, run.context.questions)) == ["N == 1"]

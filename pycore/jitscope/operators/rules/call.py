@@ -15,6 +15,7 @@ from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Several, Size, Unknown
 from jitscope.ir.schema import Argument, Schema
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.arguments import Converter, converter
+from jitscope.operators.rules.operands import check_operands, operand_checks
 from jitscope.operators.rules.registry import ENTRIES, FAMILIES, Registration, prefixed
 from jitscope.operators.rules.requirements import checked, same_shape
 from jitscope.operators.rules.support import Costed, RejectedError
@@ -43,18 +44,21 @@ _cache: dict[Schema, Rule | None] = {}
 class Rule:
     """A rule fitted to one overload. Calling it gives a result for each of the schema's returns, and the FLOPs."""
 
-    __slots__ = ("_is_view", "_plan", "_takes_context", "_written", "entry", "schema")
+    __slots__ = ("_checks", "_is_view", "_plan", "_takes_context", "_written", "entry", "schema")
 
     def __init__(self, entry: Registration, schema: Schema, plan: list[tuple[int, Converter]]) -> None:
         self.entry = entry
         self.schema = schema
         self._plan = plan
+        self._checks = operand_checks(plain_name(schema.name), schema)
         self._takes_context = _takes_context(entry)
         self._written = [at for at, argument in enumerate(schema.arguments) if argument.is_written]
         self._is_view = entry.is_view or any([a.aliases and not a.is_written for a in schema.arguments])
 
     def __call__(self, arguments: Sequence[object], context: Context | None = None) -> tuple[list[object], Size]:
         """What the call requires of formulas is recorded in the context. A rejected call leaves nothing there."""
+        if self._checks:
+            check_operands(self._checks, arguments)
         context = context or NO_CONTEXT
         mark = len(context.requirements)
         flops: Size = 0

@@ -162,6 +162,9 @@ def take_along(context: Context, x: Tensor, index: Tensor, /, dim: int | None) -
 @rule("scatter scatter_add scatter_reduce")
 def scatter(context: Context, x: Tensor, /, dim: Maybe[int], index: Tensor, src: Tensor | None = None) -> Tensor:
     _within(context, index, x, dim, "input")
+    for other in (x, src):
+        if other is not None and other.shape and index.shape and holds(context, is_empty(index.shape)) is False:
+            ranked(index, len(other.shape), what="indices")
     if src is not None:
         _within(context, index, src, None, "source")
     if x.shape and isinstance(dim, int):

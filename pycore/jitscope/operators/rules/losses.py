@@ -9,7 +9,7 @@ from jitscope.operators.rules.elements import integers
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import agree, broadcast, fits, has_one_each, require, same_shape
 from jitscope.operators.rules.size_arithmetic import exceeds
-from jitscope.operators.rules.support import Maybe, Pair, Tensor, ranked_from, replaced, size_at
+from jitscope.operators.rules.support import Maybe, Pair, RejectedError, Tensor, ranked, ranked_from, replaced, size_at
 from jitscope.sizes import Context
 
 
@@ -66,6 +66,12 @@ def elementwise(context: Context, x: Tensor, target: Tensor, /, reduction: Maybe
     return _weighted(context, x, target, reduction, [])
 
 
+def _same_rank(*tensors: Tensor) -> None:
+    ranks = {x.rank for x in tensors} - {None}
+    if len(ranks) > 1:
+        raise RejectedError(f"expects tensors of the same rank, got {' and '.join(map(str, tensors))}")
+
+
 @rule("margin_ranking_loss")
 def ranking(context: Context, a: Tensor, b: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
     return _loss(to_float(promote([a, b, target])), broadcast(context, [a, b, target]), reduction)
@@ -73,14 +79,31 @@ def ranking(context: Context, a: Tensor, b: Tensor, target: Tensor, /, reduction
 
 @rule("cosine_embedding_loss")
 def cosine(context: Context, a: Tensor, b: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
+    _same_rank(a, b)
+    if a.shape:
+        ranked(target, len(a.shape) - 1, what="target")
     shape = broadcast(context, [a, b])
     return _loss(_common(a, b), broadcast(context, [Tensor(None, shape and shape[:-1]), target]), reduction)
 
 
 @rule("triplet_margin_loss")
 def triplet(context: Context, anchor: Tensor, positive: Tensor, negative: Tensor, /, reduction: Maybe[int]) -> Tensor:
+    _same_rank(anchor, positive, negative)
     shape = broadcast(context, [anchor, positive, negative])
     return _loss(_common(anchor, positive, negative), shape and shape[:-1], reduction)
+
+
+def _check_target(context: Context, x: Tensor, target: Tensor) -> None:
+    """A target holds a probability for each class, or else the index of one."""
+    if x.rank is None or target.rank is None or target.dtype is None or 0 in (target.shape or ()):
+        return
+    if not dtypes.is_integral(target.dtype):
+        if target.rank != x.rank:
+            raise RejectedError(f"expects int64 classes, or probabilities in the shape of its input, got {target}")
+    elif x.rank > 1:
+        ranked(target, x.rank - 1, what="target")
+    else:
+        agree(context, 1, product(ranked(target, 0, 1, what="target")), "{} target")
 
 
 @rule("cross_entropy_loss nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward")
@@ -94,6 +117,7 @@ def classification(
         for label in set(integers(target) or ()) - {ignore_index} if isinstance(ignore_index, int) else ():
             classes = x.shape[1 if shape else 0]
             require(context, exceeds(classes, label), "expects more than {} classes, got {}", label, classes)
+        _check_target(context, x, target)
         if shape and target.shape:
             agree(context, shape[0], target.shape[0], "{} targets, one for each row")
             same_shape(
@@ -108,8 +132,8 @@ def classification(
 
 @rule("multilabel_margin_loss")
 def multilabel(context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int]) -> Tensor:
-    if x.shape and target.shape:
-        same_shape(context, x.shape, target.shape)
+    if x.shape is not None and target.shape is not None:
+        same_shape(context, x.shape or (1,), target.shape or (1,))
     return _loss(x.dtype, x.shape and x.shape[:-1], reduction)
 
 
@@ -122,5 +146,22 @@ def margin(context: Context, x: Tensor, target: Tensor, /, reduction: Maybe[int]
 
 
 @rule("ctc_loss")
-def temporal(x: Tensor, /, reduction: Maybe[int]) -> Tensor:
+def temporal(
+    context: Context,
+    x: Tensor,
+    targets: Tensor,
+    input_lengths: object,
+    target_lengths: object,
+    /,
+    reduction: Maybe[int],
+) -> Tensor:
+    if x.shape is not None:
+        batch = product(x.shape[1:-1])
+        for lengths in (input_lengths, target_lengths):
+            given = (
+                lengths.numel if isinstance(lengths, Tensor) else len(lengths) if isinstance(lengths, list) else None
+            )
+            agree(context, batch, given, "{} lengths, one for each sequence")
+        if targets.rank == 2:
+            agree(context, batch, size_at(targets, 0), "{} rows of targets")
     return _loss(x.dtype, x.shape and x.shape[1:-1], reduction)

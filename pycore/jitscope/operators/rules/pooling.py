@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from jitscope.ir.abstract import Shape, Unknown
+from jitscope.ir.abstract import Shape, Unknown, product
 from jitscope.operators.rules.convolution import slide
 from jitscope.operators.rules.registry import rule
-from jitscope.operators.rules.requirements import checked, holds, not_empty, positive, require, same_shape
+from jitscope.operators.rules.requirements import agree, checked, holds, not_empty, positive, require, same_shape
 from jitscope.operators.rules.size_arithmetic import both, either, equals, reaches, times, total
-from jitscope.operators.rules.support import Maybe, Pair, Tensor, per_dimension, ranked, size_at, with_indices
+from jitscope.operators.rules.support import (
+    Maybe,
+    Pair,
+    Tensor,
+    per_dimension,
+    ranked,
+    same_dtype,
+    size_at,
+    with_indices,
+)
 from jitscope.sizes import Context, Formula
 
 
@@ -55,7 +64,15 @@ def _pooling(rank: int) -> None:
         return sliding(context, x, kernel_size, stride, padding, ceil_mode)
 
     @rule(f"fractional_max_pool{rank}d" if rank > 1 else "", keeps_dtype=True)
-    def fractional(context: Context, x: Tensor, /, kernel_size: Maybe[Shape], output_size: Maybe[Shape]) -> Pair:
+    def fractional(
+        context: Context, x: Tensor, /, kernel_size: Maybe[Shape], output_size: Maybe[Shape], random_samples: Tensor
+    ) -> Pair:
+        same_dtype(x, random_samples)
+        batch, channels, _ = ranked(random_samples, 3, what="samples")
+        if x.shape is not None and len(x.shape) > rank:
+            images = product(x.shape[: -rank - 1])
+            require(context, reaches(batch, images), "expects a batch of at most {}, got {}", batch, images)
+            agree(context, channels, x.shape[-rank - 1], "{} channels")
         result = _with_sizes(context, x, rank, output_size)
         if not isinstance(kernel_size, Unknown):
             for at, kernel in enumerate(per_dimension(kernel_size, rank), -rank):

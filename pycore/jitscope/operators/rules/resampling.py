@@ -90,6 +90,8 @@ def _padded(context: Context, x: Tensor, padding: Maybe[Shape], mode: Maybe[str]
         return Tensor(x.dtype, (None,) * len(shape))
     if len(padding) % 2 or len(padding) > 2 * len(shape):
         raise RejectedError(f"cannot pad {format_shape(shape)} with {count(len(padding), 'number')}")
+    if mode in ("reflect", "replicate", "circular"):
+        ranked(x, len(padding) // 2 + 1, len(padding) // 2 + 2)
     for at in range(len(padding) // 2):
         size, amounts = shape[-1 - at], padding[2 * at : 2 * at + 2]
         shape[-1 - at] = context.simplify(total(size, *amounts))
