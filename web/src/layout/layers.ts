@@ -204,8 +204,8 @@ function rankBoxes(group: Group, producers: number[][], readers: number[][]): nu
     );
     // With no wire to tell its place, a box stays near its neighbour in the code.
     if (index && !box.inputs.length && !box.outputs.length) row = Math.max(row, ranks[index - 1]);
-    // Writes that follow a branch or a loop go under it, one to a row. Beside it, they would widen the widest row.
-    const isTrailing = lastBlockRow > 0 && !box.outputs.length && box.role === "operator";
+    // Writes go one to a row, under the last branch, loop or write. Beside it, they would widen the widest row.
+    const isTrailing = !box.outputs.length && box.role === "operator";
     if (isTrailing) row = Math.max(row, lastBlockRow + 1);
     while (isFull(row)) row++;
     put(index, row);

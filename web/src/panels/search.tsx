@@ -2,7 +2,9 @@
 
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ViewerStore } from "../app/store.ts";
+import type { BoxId } from "../protocol/graph.ts";
 import type { SearchEntry } from "../protocol/session.ts";
+import { ancestorsOf } from "../render/groups.ts";
 import { plural } from "./format.ts";
 import { useAnswer, useDismiss } from "./hooks.ts";
 import { Icon } from "./icons.tsx";
@@ -11,6 +13,12 @@ import { useOptions } from "./options.tsx";
 import { searcher } from "./ranking.ts";
 
 const MOST_LISTED = 60;
+
+/** All that is in a module matches its path, and marking it all would hide the module. */
+function outermost(ids: BoxId[]): BoxId[] {
+  const all = new Set(ids);
+  return ids.filter((id) => !ancestorsOf(id).some((group) => all.has(group)));
+}
 
 export function Search({ store }: { store: ViewerStore }) {
   const root = useRef<HTMLDivElement>(null);
@@ -44,7 +52,7 @@ export function Search({ store }: { store: ViewerStore }) {
   useLayoutEffect(() => {
     if (isOpen) input.current?.focus();
   }, [isOpen]);
-  useEffect(() => store.graph.mark(hits.flatMap((hit) => hit.box ?? [])), [hits.length > 0 && hits]);
+  useEffect(() => store.graph.mark(outermost(hits.flatMap((hit) => hit.box ?? []))), [hits.length > 0 && hits]);
 
   const summary = () => {
     if (index.isLoading) return "Searching…";

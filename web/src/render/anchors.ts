@@ -1,10 +1,10 @@
 /** Where the camera is, told by a box and not by coordinates, so that it outlasts a new layout or another window. */
 
-import { overlaps, type Rectangle } from "../layout/geometry";
+import { contains, overlaps, type Rectangle } from "../layout/geometry";
 import type { BoxId } from "../protocol/graph";
 import type { Camera } from "./camera";
 import { HEADER_HEIGHT } from "./face";
-import { boxAt, type Place, rectangleOf } from "./places";
+import { anchorOf, boxAt, type Place, rectangleOf } from "./places";
 
 /** The middle of a box's top edge is `x` and `y` pixels from the middle of the screen's top edge, at zoom `k`. */
 export interface Anchor {
@@ -47,4 +47,26 @@ export function moveToAnchor(camera: Camera, place: Place, { x, y, k }: Anchor):
   const screenWidth = camera.view.width * camera.viewpoint.k;
   camera.moveTo({ x: screenWidth / 2 + x - (head.x + head.width / 2) * k, y: y - head.y * k, k });
   if (!camera.sees(head)) camera.bringIntoView(head, "nudge");
+}
+
+/** Puts the first of these boxes that is drawn back where it was on the screen. False if none is. */
+export function moveToFirst(camera: Camera, places: Map<BoxId, Place> | undefined, anchors: Anchor[]): boolean {
+  const anchor = anchors.find(({ box }) => places?.has(box));
+  const place = anchor && places?.get(anchor.box);
+  if (place) moveToAnchor(camera, place, anchor);
+  return place !== undefined;
+}
+
+/** Moves the camera only if a box is not wholly in sight. */
+export function keepInSight(camera: Camera, place: Place | undefined): void {
+  if (!place || contains(camera.view, headOf(place))) return;
+  camera.bringIntoView(rectangleOf(place), "centre");
+  if (!camera.sees(headOf(place))) camera.bringIntoView(headOf(place), "centre");
+}
+
+/** Keeps a box under the pointer while it opens or closes. */
+export function holdStill(camera: Camera, before: Place | undefined, now: Place | undefined): void {
+  if (!before || !now) return;
+  camera.follow(anchorOf(before), anchorOf(now));
+  if (!camera.sees(headOf(now))) camera.bringIntoView(rectangleOf(now), "nudge");
 }

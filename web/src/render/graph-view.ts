@@ -1,19 +1,20 @@
-/** The drawn graph: what is open and selected, and what clicks and keys do to that. */
+/** The drawn graph: what is open and selected, and where the camera goes when that changes. */
 
 import { contains, type Direction, type Size } from "../layout/geometry";
 import { type Scene, SceneBuilder } from "../layout/scene";
 import type { Box, BoxId, GraphDocument, Row } from "../protocol/graph";
-import { type Anchor, anchorsOf, headOf, moveToAnchor } from "./anchors";
+import { type Anchor, anchorsOf, headOf, holdStill, keepInSight, moveToAnchor, moveToFirst } from "./anchors";
 import { Camera } from "./camera";
 import { type Colouring, Palette } from "./colouring";
 import { exportSvg, type SvgPicture } from "./export";
 import { measureGroup } from "./face";
 import { sightsOf, widestAside } from "./first-screen";
 import { ancestorsOf, type GroupSource, Groups, isWithin, parentOf } from "./groups";
-import { navigate } from "./keyboard";
+import { listen } from "./input";
 import { fillBreadcrumb, fillLegend, html } from "./overlays";
 import { Painter } from "./painter";
-import { anchorOf, boxAt, indexPlaces, type Place, rectangleOf } from "./places";
+import type { PictureState, Survey } from "./picture-state";
+import { boxAt, indexPlaces, type Place, rectangleOf } from "./places";
 import { adoptStyles, FONTS, type Font, type Theme } from "./style";
 import { textWidth } from "./text";
 
@@ -21,26 +22,6 @@ export interface ViewOptions {
   theme?: Theme;
   /** Leaves the wheel and a single finger to the page around it. */
   embedded?: boolean;
-}
-
-export interface PictureState {
-  open: BoxId[];
-  /** The group that fills the screen. */
-  focus: BoxId;
-  selected: BoxId | null;
-  /** The first of these whose box is drawn counts. With none, the camera shows the first screen. */
-  camera?: Anchor[];
-  /** Groups that open only if there is room. Without `open`, they are those of the document's first screen. */
-  offered?: BoxId[];
-}
-
-/** What the user has before them, in enough detail to find it again in another drawing. */
-export interface Survey extends PictureState {
-  camera: Anchor[];
-  /** The groups that are drawn, open or closed. */
-  drawn: BoxId[];
-  /** Whether the camera still shows the first screen. */
-  isHome: boolean;
 }
 
 /** What is left out is as on the screen. */
@@ -77,13 +58,6 @@ const BREADCRUMB_HEIGHT = 40;
 const SPARE_ANCHORS = 16;
 /** The camera counts as having moved once it has rested this long, in milliseconds. */
 const CAMERA_REST = 120;
-const ZOOM_STEP = 1.25;
-const PAN_STEPS: Record<string, [number, number]> = {
-  ArrowLeft: [80, 0],
-  ArrowRight: [-80, 0],
-  ArrowUp: [0, 80],
-  ArrowDown: [0, -80],
-};
 
 export class GraphView {
   private readonly painter = new Painter();
@@ -115,11 +89,9 @@ export class GraphView {
   private colouring: Colouring = "kind";
   private direction: Direction = "down";
   private selected: BoxId | null = null;
-  private hovered?: Place;
   private marked: BoxId[] = [];
   /** The document last asked for. Work on any other is dropped. */
   private current?: Groups;
-  private wasButton = false;
   private queue: Promise<unknown> = Promise.resolve();
   private waiting = 0;
   private resting?: ReturnType<typeof setTimeout>;
@@ -134,13 +106,15 @@ export class GraphView {
       clearTimeout(this.resting);
       this.resting = setTimeout(() => this.shown && this.emit("change", this.state), CAMERA_REST);
     });
-    this.viewport.addEventListener("click", (event) => this.onClick(event));
-    this.viewport.addEventListener("dblclick", (event) => this.onDoubleClick(event));
-    this.viewport.addEventListener("keydown", (event) => this.onKey(event));
-    this.viewport.addEventListener("pointerover", (event) => {
-      if (event.pointerType === "mouse" && !event.buttons) this.hover(this.placeUnder(event));
+    listen(this.viewport, this, {
+      placeOf: (id) => this.shown?.places.get(id),
+      root: () => this.shown?.root,
+      selected: () => this.nearestPlace(this.selected),
+      choose: (place) => this.choose(place),
+      chooseRow: (box, row) => this.emit("tensor", { box, row }),
+      hover: (place) => this.painter.light("hovered", place),
+      camera: this.camera,
     });
-    this.viewport.addEventListener("pointerleave", () => this.hover(undefined));
   }
 
   on<Name extends keyof Events>(name: Name, listener: (detail: Events[Name]) => void): () => void {
@@ -188,7 +162,7 @@ export class GraphView {
   }
 
   clear(): void {
-    this.current = this.shown = this.hovered = this.camera.subject = undefined;
+    this.current = this.shown = this.camera.subject = undefined;
     this.selected = null;
     this.marked = [];
     this.painter.clear();
@@ -219,7 +193,7 @@ export class GraphView {
       const place = this.shown?.places.get(id);
       if (!place) return false;
       this.camera.bringIntoView(rectangleOf(place), "centre");
-      this.bringIntoView(id);
+      keepInSight(this.camera, place);
       this.select(id);
       return true;
     });
@@ -237,7 +211,9 @@ export class GraphView {
       const open = new Set(shown.open);
       if (isOpen) for (const next of await shown.groups.openingOf(id)) open.add(next);
       else open.delete(id);
-      await this.draw({ ...shown, open }, () => this.holdStill(id, shown));
+      await this.draw({ ...shown, open }, () =>
+        holdStill(this.camera, shown.places.get(id), this.shown?.places.get(id)),
+      );
     });
   }
 
@@ -267,12 +243,12 @@ export class GraphView {
         this.choose(undefined);
       const anchors = left ? this.anchors(SPARE_ANCHORS) : [];
       await this.draw({ ...shown, open, focus: id }, () => {
-        if (this.camera.hasRoom() || !this.moveToFirst(anchors)) this.home();
+        if (this.camera.hasRoom() || !moveToFirst(this.camera, this.shown?.places, anchors)) this.home();
         const place = this.nearestPlace(left);
         if (place && this.camera.hasRoom(rectangleOf(place), this.camera.viewpoint.k)) {
           if (!contains(this.camera.view, rectangleOf(place))) this.camera.bringIntoView(rectangleOf(place), "nudge");
         }
-        this.bringIntoView(this.selected);
+        keepInSight(this.camera, this.nearestPlace(this.selected));
       });
     });
   }
@@ -304,7 +280,7 @@ export class GraphView {
       const [anchor] = this.camera.isHome ? [] : this.anchors(1);
       return this.draw({ ...shown, builder: new SceneBuilder(direction) }, () => {
         this.home();
-        this.bringIntoView(anchor?.box ?? this.selected);
+        keepInSight(this.camera, this.nearestPlace(anchor?.box ?? this.selected));
       });
     });
   }
@@ -384,30 +360,14 @@ export class GraphView {
       const id = this.selected === wasSelected ? selected : this.selected;
       this.selected = id !== null && (groups.box(id) || this.shown?.places.has(id)) ? id : null;
       const isReshaped = before && this.shown && differsMuch(before, this.shown.root.geometry);
-      const isHeld = !(isReshaped && this.camera.hasRoom()) && this.moveToFirst(camera);
+      const isHeld = !(isReshaped && this.camera.hasRoom()) && moveToFirst(this.camera, this.shown?.places, camera);
       if (!isHeld) this.home();
-      if (!isHeld || camera[0].box === selected) this.bringIntoView(this.selected);
+      if (!isHeld || camera[0].box === selected) keepInSight(this.camera, this.nearestPlace(this.selected));
     });
-  }
-
-  /** Puts the first of these boxes that is drawn back where it was on the screen. False if none is. */
-  private moveToFirst(anchors: Anchor[]): boolean {
-    const anchor = anchors.find(({ box }) => this.shown?.places.has(box));
-    const place = anchor && this.shown?.places.get(anchor.box);
-    if (place) moveToAnchor(this.camera, place, anchor);
-    return place !== undefined;
   }
 
   private anchors(most: number): Anchor[] {
     return anchorsOf(this.camera, this.shown?.places.values() ?? [], this.nearestPlace(this.selected), most);
-  }
-
-  /** Moves the camera only if a box, or the closed group that holds it, is out of sight. */
-  private bringIntoView(id: BoxId | null): void {
-    const place = this.nearestPlace(id);
-    if (!place || contains(this.camera.view, headOf(place))) return;
-    this.camera.bringIntoView(rectangleOf(place), "centre");
-    if (!this.camera.sees(headOf(place))) this.camera.bringIntoView(headOf(place), "centre");
   }
 
   /** Lays out anew, with the selection or else the boxes in the middle of the screen held still. */
@@ -417,7 +377,7 @@ export class GraphView {
       const place = this.nearestPlace(anchors[0]?.box ?? null);
       if (place && !this.camera.hasRoom()) moveToAnchor(this.camera, place, anchors[0]);
       else this.home();
-      this.bringIntoView(this.selected);
+      keepInSight(this.camera, this.nearestPlace(this.selected));
     });
   }
 
@@ -447,7 +407,6 @@ export class GraphView {
   private paint(): void {
     if (!this.shown) return;
     const palette = new Palette(this.colouring, this.shown.root);
-    this.hovered = undefined;
     this.painter.show(this.shown.root, palette, this.shown.places.size);
     this.cover();
     this.lightSelection();
@@ -465,13 +424,6 @@ export class GraphView {
     this.painter.cover(this.camera.view, this.camera.viewpoint.k);
   }
 
-  private holdStill(id: BoxId, before: Shown): void {
-    const [old, now] = [before.places.get(id), this.shown?.places.get(id)];
-    if (!old || !now) return;
-    this.camera.follow(anchorOf(old), anchorOf(now));
-    if (!this.camera.sees(rectangleOf(now))) this.camera.bringIntoView(rectangleOf(now), "nudge");
-  }
-
   /** The box itself if it is drawn, or else the closed group that holds it. */
   private nearestPlace(id: BoxId | null): Place | undefined {
     for (let at = id; at; at = parentOf(at)) {
@@ -481,67 +433,11 @@ export class GraphView {
     return undefined;
   }
 
-  private placeUnder(event: Event): Place | undefined {
-    const id = (event.target as Element).closest("[data-node]")?.getAttribute("data-node");
-    return id ? this.shown?.places.get(id) : undefined;
-  }
-
-  private hover(place: Place | undefined): void {
-    if (place === this.hovered) return;
-    this.hovered = place;
-    this.painter.light("hovered", place);
-  }
-
   private choose(place: Place | undefined): void {
     const id = place ? boxAt(place).id : null;
     // The terminals of a full-screen group exist only in the picture, so there is nothing to tell of them.
     this.emit("select", (id && this.box(id)) || null);
     this.select(id);
-  }
-
-  private toggle(place: Place): void {
-    if (boxAt(place).holds !== undefined) void this.setOpen(boxAt(place).id, !place.scene.children[place.index]);
-  }
-
-  private onClick(event: MouseEvent): void {
-    // The first click of a double one may have moved another box under the pointer.
-    if (event.detail > 1 && this.wasButton) return;
-    const place = this.placeUnder(event);
-    const target = event.target as Element;
-    const action = target.closest("[data-action]")?.getAttribute("data-action");
-    this.wasButton = Boolean(action);
-    if (place && action === "focus") void this.focus(boxAt(place).id);
-    else if (place && action) this.toggle(place);
-    else this.choose(place);
-    const row =
-      place && target.hasAttribute("data-row") && boxAt(place).rows?.[Number(target.getAttribute("data-row"))];
-    if (place && row) this.emit("tensor", { box: boxAt(place), row });
-  }
-
-  private onDoubleClick(event: MouseEvent): void {
-    const place = this.placeUnder(event);
-    if (place && !this.wasButton) this.toggle(place);
-  }
-
-  private onKey(event: KeyboardEvent): void {
-    if (!this.shown || event.ctrlKey || event.metaKey) return;
-    const place = this.nearestPlace(this.selected);
-    const next = navigate(event, this.shown.root, place);
-    if (event.shiftKey && event.key in PAN_STEPS) this.camera.panBy(...PAN_STEPS[event.key]);
-    else if (next) {
-      this.choose(next);
-      this.camera.bringIntoView(headOf(next), "nudge");
-    } else if (place && event.key === "Enter" && event.shiftKey) void this.focus(boxAt(place).id);
-    else if (place && (event.key === "Enter" || event.key === " ")) this.toggle(place);
-    else if (place && event.key === "Escape") this.choose(undefined);
-    else if (this.shown.focus && event.key === "Escape") void this.focus(parentOf(this.shown.focus));
-    else if (event.key === "+" || event.key === "=") this.zoomBy(ZOOM_STEP);
-    else if (event.key === "-") this.zoomBy(1 / ZOOM_STEP);
-    else if (event.key === "0") this.fit();
-    else if (event.key === "1") this.home();
-    else return;
-    event.preventDefault();
-    event.stopPropagation();
   }
 }
 

@@ -4,6 +4,7 @@ export type { Direction } from "../layout/geometry";
 export type { Anchor } from "./anchors";
 export type { Colouring } from "./colouring";
 export type { SvgPicture } from "./export";
-export { GraphView, type PictureState, type Survey, type ViewOptions } from "./graph-view";
+export { GraphView, type ViewOptions } from "./graph-view";
 export { SHORTCUTS } from "./keyboard";
+export type { PictureState, Survey } from "./picture-state";
 export type { Theme } from "./style";

@@ -30,7 +30,7 @@ const TRANSPOSED_KEYS: Record<string, string> = {
 
 /** The box that a key selects next. Nothing if the key is not one that moves, and `from` at a dead end. */
 export function navigate(event: KeyboardEvent, root: Scene, from: Place | undefined): Place | undefined {
-  if (event.key === "Home" || (!from && event.key.startsWith("Arrow"))) return edgeOf(root, 1);
+  if (event.key === "Home" || (!from && !event.altKey && event.key.startsWith("Arrow"))) return edgeOf(root, 1);
   if (event.key === "End") return edgeOf(root, -1);
   if (!from) return undefined;
   // With Alt the keys follow wires whichever way those run, as browsers keep Alt+← for Back.
