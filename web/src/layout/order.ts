@@ -18,6 +18,12 @@ export function untangle(layers: Layers): number {
     const crossings = countCrossings(layers);
     if (crossings < fewest) [fewest, best] = [crossings, currentOrder(layers)];
   }
+  // A box with no wires, such as a constant output, stays just before the next one in the code.
+  for (const slot of layers.slots.toReversed()) {
+    const next = layers.slots[slot.index + 1];
+    const isLoose = slot.kind === "box" && slot.above.length + slot.below.length === 0;
+    if (isLoose && next?.kind === "box" && next.row === slot.row) best[slot.index] = best[next.index] - 1 / best.length;
+  }
   applyOrder(layers, best);
   return fewest;
 }

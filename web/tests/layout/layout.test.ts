@@ -127,6 +127,16 @@ test("bookkeeping that no input feeds goes beside the outputs", async () => {
   expect(boxes[1].y).toBe(boxes[4].y);
 });
 
+test("an output with no wire stays before the next output", async () => {
+  const group = wired("", [[], [], [1], [0], [], [3]]);
+  for (const index of [4, 5]) Object.assign(group.boxes[index], { role: "output", outputs: [] });
+  Object.assign(group.boxes[0], { role: "input" });
+  Object.assign(group.boxes[2], { role: "if", outputs: [] });
+  [group.boxes[1], group.boxes[2], group.boxes[3]] = [group.boxes[3], group.boxes[1], group.boxes[2]];
+  const { boxes } = (await layOut([group])).geometry;
+  expect(boxes[4].x).toBeLessThan(boxes[5].x);
+});
+
 test("a box with no wires keeps close to the rest", async () => {
   const outer = wired("", [[], [], [], [2]]);
   const inner = wired("3", [[], [0]], [0]);
