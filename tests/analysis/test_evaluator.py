@@ -147,7 +147,9 @@ def test_an_unknown_condition_merges_both_sides():
 def test_scalar_arithmetic_is_folded_into_its_user():
     source = "def f(x):\n    return x.view(x.size(0) // 2, -1)\n"
     assert only(run(source), "operator").rows[0].text == "[x.size(0) // 2, -1]"
-    assert only(run(source, "float32[8,3]"), "operator").rows[0].text == "[4, -1]"
+    known = only(run(source, "float32[8,3]"), "operator")
+    assert known.rows[0].text == "[x.size(0) // 2, -1]"
+    assert str(known.wired.operands[1]) == "[4, -1]", "what the inspector shows"
 
 
 GUARDED = """

@@ -21,7 +21,7 @@ export type BoxId = string;
  * - branch: "then", "else" or one "elif"
  * - repeat: a run of equal blocks
  * - piece: a slice of a group that is too long to draw at once
- * - fold: a chain of views, a formula, or dropout that does nothing. Its name begins with "~".
+ * - fold: a chain of views, a formula, bookkeeping, or dropout that does nothing; its name begins with "~"
  * - error: code that does not compile
  */
 export type Role = "input" | "output" | "operator" | "module" | "call" | "if" | "branch" | "loop" | "fork" | "hook" | "repeat" | "piece" | "fold" | "error";
@@ -70,6 +70,8 @@ export interface Box {
   holds?: number;
   parameters?: number;
   flops?: number;
+  /** The most bytes of activations that are live while it runs. */
+  memory?: number;
   /** Present in the merged picture of two models. */
   change?: "none" | "added" | "removed" | "changed" | "inside";
   /** There, the relative difference of its weights that changed. */

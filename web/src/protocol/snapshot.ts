@@ -39,6 +39,8 @@ export interface Snapshot {
   audit: Audit;
   views: StoredView[];
   tensors: Record<string, TensorDetails>;
+  /** The dotted path of a module that the first view opens on. */
+  module?: string;
   contents?: Contents;
   comparison?: StoredComparison;
   sources?: Record<string, SourceText>;

@@ -53,6 +53,7 @@ class Box:
         "key",
         "kind",
         "makes",
+        "memory",
         "name",
         "node",
         "parameters",
@@ -106,6 +107,8 @@ class Box:
         """The size of each parameter that is used inside."""
         self.parameters = 0
         self.flops: int | None = None
+        self.memory = 0
+        """The most bytes of activations that are live while it runs."""
 
         self.describe: Callable[[Box], None] | None = None
         """Fills in its text, when its group opens."""
@@ -147,6 +150,7 @@ class Box:
         self.parameters = sum(weights.values()) or sum([child.parameters for child in children])
         counts = [child.flops for child in children if child.holds]
         self.flops = None if None in counts else sum([count or 0 for count in counts])
+        self.memory = max([child.memory for child in children], default=0)
         return self
 
     def results(self) -> list[Signal | None]:
@@ -186,6 +190,8 @@ def group_json(group: Box) -> protocol.Group:
         # A result is often named after the parameter that takes it next.
         if values[position].get("name", "").rstrip("0123456789_") in ("input", "inputs"):
             del values[position]["name"]
+    if len(inputs) == 1 and (only := group.reads[0]) not in group.edge_names and only.is_named_after_maker:
+        values[0].pop("name", None)
     return {"id": group.id, "boxes": boxes, "values": values, "inputs": inputs, "outputs": outputs}
 
 
@@ -229,6 +235,8 @@ def _box_json(box: Box, inputs: list[int], outputs: list[int]) -> protocol.Box:
         data["parameters"] = box.parameters
     if box.flops:
         data["flops"] = box.flops
+    if box.memory:
+        data["memory"] = box.memory
     if box.children is not None:
         data["holds"] = box.holds
     return data

@@ -172,9 +172,8 @@ def _literal(text: str) -> str:
 def _name(edge: Signal, names: dict[Signal, str]) -> str:
     """Its variable, unless that is long or only repeats the operator that made it."""
     if edge not in names:
-        maker = edge.value.node.kind.partition("::")[2].strip("_") if edge.value and edge.value.node else None
         own = edge.name.rstrip("0123456789").strip("_")
-        is_telling = own.isidentifier() and own != maker and len(own) <= _LONGEST_NAME
+        is_telling = own.isidentifier() and not edge.is_named_after_maker and len(own) <= _LONGEST_NAME
         taken = set(names.values())
         choices = [*([own] if is_telling else []), *_LETTERS]
         names[edge] = next((name for name in choices if name not in taken), f"x{len(names)}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Final
 
@@ -16,6 +16,7 @@ from jitscope.view.graph.quieting import fold
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
+    from jitscope.ir.graph import Node
     from jitscope.model.modules import ModuleInfo
     from jitscope.partial_eval.evaluation import Evaluation
     from jitscope.view.graph.terms import Term
@@ -44,8 +45,8 @@ class Picture:
         self._unprepared = self.walk()
 
     @classmethod
-    def simplified(cls, evaluation: Evaluation, title: str) -> Picture:
-        root, result = simplified_boxes(evaluation)
+    def simplified(cls, evaluation: Evaluation, title: str, live: Mapping[Node, int] | None = None) -> Picture:
+        root, result = simplified_boxes(evaluation, live)
         return cls(root, title, result, has_folds=True)
 
     @classmethod

@@ -6,6 +6,7 @@ A fold is made after its boxes have their names, so an id less its folds is the 
 from __future__ import annotations
 
 from collections import Counter
+from itertools import groupby
 from typing import TYPE_CHECKING, Final
 
 from jitscope.ir import types
@@ -32,7 +33,7 @@ def fold(group: Box, boxes: list[Box], *, is_small: bool) -> list[Box]:
         return boxes
     if group.parameters and not is_small:
         for box in boxes:
-            box.is_quiet = _is_bookkeeping(box)
+            box.is_quiet = not _is_view(box) and _is_bookkeeping(box)
     readers = Counter([signal for box in boxes for signal in box.reads])
     readers.update([signal for signal in group.results() if signal is not None])
     size = len([box for box in boxes if box.holds])
@@ -45,7 +46,11 @@ def fold(group: Box, boxes: list[Box], *, is_small: bool) -> list[Box]:
         is_idle = all([is_idle_dropout(box) for box in members])
         if (is_idle or len(members) > 1) and len(members) < size:
             places.update(dict.fromkeys(members))
-            places[members[0]] = _idle(members, group.path) if is_idle else _views(members, group.path)
+            places[members[0]] = _idle(members, group.path) if is_idle else _views(members, group)
+    for is_quiet, neighbours in groupby(boxes, lambda box: box.is_quiet and box not in places):
+        if is_quiet and 1 < len(members := list(neighbours)) < size:
+            places.update(dict.fromkeys(members))
+            places[members[0]] = _bookkeeping(members, group.path)
     return [placed for box in boxes if (placed := places.get(box, box)) is not None] if places else boxes
 
 
@@ -83,10 +88,14 @@ def _enclose(members: list[Box], title: str, subtitle: str, path: str) -> Box:
     return box
 
 
-def _views(members: list[Box], path: str) -> Box:
+def _views(members: list[Box], group: Box) -> Box:
     telling = [box for box in members if box.kind in _VIEWS] or members
     names = list(dict.fromkeys([box.kind.partition("::")[2] for box in telling]))
-    box = _enclose(members, ", ".join(names if len(names) <= _MOST_NAMED else [*names[:_MOST_NAMED], "…"]), "", path)
+    box = _enclose(
+        members, ", ".join(names if len(names) <= _MOST_NAMED else [*names[:_MOST_NAMED], "…"]), "", group.path
+    )
+    named = [signal for signal in group.edge_names if signal in box.makes]
+    box.makes = list(dict.fromkeys([*named, *box.makes]))  # Query, key and value leave in that order.
     box.category, box.is_quiet = "shape", True
     return box
 
@@ -94,6 +103,12 @@ def _views(members: list[Box], path: str) -> Box:
 def _idle(members: list[Box], path: str) -> Box:
     box = _enclose(members, "dropout", "does nothing here", path)
     box.category, box.is_quiet, box.is_on_edge = "data", True, True
+    return box
+
+
+def _bookkeeping(members: list[Box], path: str) -> Box:
+    box = _enclose(members, "bookkeeping", "", path)
+    box.category, box.is_quiet = "data", True
     return box
 
 
@@ -111,8 +126,8 @@ def _list_weights(formula: Box) -> None:
 
 
 def _is_bookkeeping(box: Box) -> bool:
-    """Control flow or state that only counts, checks, or moves tensors from one container to another."""
-    if box.role not in ("if", "loop") and not (box.role == "operator" and box.touches):
+    """Control flow, state or arithmetic that only counts, checks, or moves tensors from one container to another."""
+    if box.node is None or not (box.role in ("if", "loop") or box.touches or box.node.role == "bookkeeping"):
         return False
     pending = [box]
     while pending:
@@ -128,4 +143,5 @@ def _is_work(node: Node) -> bool:
         return True
     if node.schema is None:
         return node.is_state_access and any(["Tensor" in value.type.text for value in (*node.outputs, *node.inputs)])
-    return any([result.type in (types.TENSOR, types.TENSOR_LIST) for result in node.schema.returns])
+    makes_tensors = any([result.type in (types.TENSOR, types.TENSOR_LIST) for result in node.schema.returns])
+    return makes_tensors and node.kind not in _VIEWS

@@ -30,6 +30,14 @@ class Signal:
         self.label = label
         self.value = value
 
+    @property
+    def is_named_after_maker(self) -> bool:
+        """As `conv2d` or `view_3` are, which no author wrote."""
+        maker = self.value.node if self.value is not None else None
+        return maker is not None and self.name.rstrip("0123456789").strip("_") == maker.kind.partition("::")[2].strip(
+            "_"
+        )
+
     def __str__(self) -> str:
         return (self.value.name if self.value else self.name) or "value"
 

@@ -35,7 +35,7 @@ Role: TypeAlias = Literal[
 - branch: "then", "else" or one "elif"
 - repeat: a run of equal blocks
 - piece: a slice of a group that is too long to draw at once
-- fold: a chain of views, a formula, or dropout that does nothing. Its name begins with "~".
+- fold: a chain of views, a formula, bookkeeping, or dropout that does nothing; its name begins with "~"
 - error: code that does not compile
 """
 
@@ -97,6 +97,8 @@ class Box(TypedDict):
     """Present if the box opens: the number of operators inside, or 0 if they are not counted yet."""
     parameters: NotRequired[int]
     flops: NotRequired[int]
+    memory: NotRequired[int]
+    """The most bytes of activations that are live while it runs."""
     change: NotRequired[Literal["none", "added", "removed", "changed", "inside"]]
     """Present in the merged picture of two models."""
     moved: NotRequired[float]

@@ -56,6 +56,8 @@ class Snapshot(TypedDict):
     audit: Audit
     views: list[StoredView]
     tensors: dict[str, TensorDetails]
+    module: NotRequired[str]
+    """The dotted path of a module that the first view opens on."""
     contents: NotRequired[Contents]
     comparison: NotRequired[StoredComparison]
     sources: NotRequired[dict[str, SourceText]]
