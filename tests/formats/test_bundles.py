@@ -211,6 +211,6 @@ def test_a_refusal_names_the_cause(says):
 
 
 def test_a_path_that_cannot_be_read(tmp_path):
-    for path in (tmp_path, tmp_path / "absent.pt"):
-        with pytest.raises(jitscope.Error, match="cannot read"):
+    for path, says in ((tmp_path, "folder holds no PyTorch model: it is empty"), (tmp_path / "absent", "cannot read")):
+        with pytest.raises(jitscope.Error, match=says):
             jitscope.load(path)

@@ -10,10 +10,11 @@ from typing import IO, TYPE_CHECKING
 
 from jitscope import limits
 from jitscope.diagnostics import Error
-from jitscope.formats.bytes.blobs import Blob, open_blob
+from jitscope.formats.bytes.blobs import Blob
 from jitscope.formats.bytes.zip import Folder, missing
-from jitscope.formats.detect import HEAD, Found, find_models
+from jitscope.formats.detect import HEAD, Found
 from jitscope.formats.guard import expecting_damage
+from jitscope.formats.locate import locate
 from jitscope.formats.pickle.objects import PickledObject
 from jitscope.formats.pickle.unpickle import PickleError, Unpickler
 from jitscope.model.model import Model
@@ -93,7 +94,7 @@ def _open(source: File, member: str | None, compile_: Compiler) -> Model:
     path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
     path = os.fsdecode(path) if isinstance(path, str | bytes | os.PathLike) else ""
     try:
-        member, found = _choose(find_models(open_blob(source)), member)
+        member, found = _choose(locate(source, member), member)
         if found.kind == "other" and _is_text_pickle(found.blob):
             found = found._replace(kind="pickle")
         if found.kind == "other":
@@ -105,7 +106,7 @@ def _open(source: File, member: str | None, compile_: Compiler) -> Model:
         raise Error("there is not enough memory to read this file") from None
     model.warnings[:0] = found.folder.warnings
     found.folder.send_warnings_to(model.warnings)
-    model.find_risks = cache(partial(_audit, found))
+    model.find_risks = model.find_risks or cache(partial(_audit, found))
     return model
 
 
@@ -195,7 +196,10 @@ def _read_source(file: Blob, path: str, compile_: Compiler) -> Model:
     # Python never starts as markup or JSON does, though a page about a model may well quote some.
     is_code = text is not None and not text.lstrip().startswith(("<", "{", "[", "version "))
     if is_code and text and re.search(r"^[ \t]*+(def|class|import|from|@)[ \t\w]", text, re.MULTILINE):
-        return compile_(file, text, path)
+        from jitscope.formats.foreign import is_prose
+
+        if not is_prose(text, path):
+            return compile_(file, text, path)
     from jitscope.formats import foreign
 
     if known := foreign.describe(head):
