@@ -22,6 +22,7 @@ from jitscope.model.model import Model
 if TYPE_CHECKING:
     from jitscope.formats.torch.script import ScriptArchive
     from jitscope.model.audit import Audit
+    from jitscope.readers.choices import Offer
 
 File = str | os.PathLike[str] | IO[bytes]
 Compiler = Callable[[Blob, str, str], Model]
@@ -44,14 +45,21 @@ class SeveralModelsError(Error):
         super().__init__(f"{problem}. The members to choose from are:{listed}{more}")
 
 
-def load(source: File, *, member: str | None = None, build: str | None = None, weights: File | None = None) -> Model:
+def load(
+    source: File,
+    *,
+    member: str | None = None,
+    build: str | None = None,
+    weights: File | None = None,
+    offer: Offer | None = None,
+) -> Model:
     """Opens a model file, given by its path or open for binary reading. `member` chooses among several in one file.
 
     For Python source, `build` is an expression that makes the module, and `weights` a checkpoint to join to it.
     Tensor data and code are read when they are first needed. Nothing in the file is imported or run.
     """
     saved = None if weights is None else load_weights(weights, member)
-    model = _open(source, None if saved else member, partial(_compile, build=build, weights=saved))
+    model = _open(source, None if saved else member, partial(_compile, build=build, weights=saved, offer=offer))
     if model.find_risks is None or (saved is not None and model.find_risks is saved.find_risks):
         return model
     if build or saved:
@@ -214,12 +222,14 @@ def _read_source(file: Blob, path: str, compile_: Compiler) -> Model:
     raise Error(f"this file is plain text, not a PyTorch model or Python source: it starts {first_line!r}")
 
 
-def _compile(file: Blob, text: str, path: str, *, build: str | None, weights: Model | None) -> Model:
+def _compile(
+    file: Blob, text: str, path: str, *, build: str | None, weights: Model | None, offer: Offer | None
+) -> Model:
     from jitscope.readers.source import read_source
 
     file.check_size("the source file", limits.CODE_BYTES)
     model = read_source(
-        text, path or "<source>", path=path if os.path.isfile(path) else None, build=build, weights=weights
+        text, path or "<source>", path=path if os.path.isfile(path) else None, build=build, weights=weights, offer=offer
     )
     if (place := text.find("\ufffd")) >= 0:
         line = text.count("\n", 0, place) + 1

@@ -10,6 +10,7 @@ from jitscope.diagnostics import CompileError, Error, Source
 from jitscope.frontend.python.module import PythonUnit
 from jitscope.ir.function import Function
 from jitscope.model.model import Model
+from jitscope.readers.choices import Offer
 from jitscope.syntax.python import parse_module
 
 MAX_SOURCE_LENGTH = 8 << 20
@@ -57,6 +58,7 @@ def read_source(
     path: str | None = None,
     build: str | None = None,
     weights: Model | None = None,
+    offer: Offer | None = None,
 ) -> Model:
     """`path` is the file that the text came from, beside which its imports are looked for."""
     source = as_source(text, name)
@@ -70,6 +72,8 @@ def read_source(
     from jitscope.readers.eager.read import read_program
 
     program = Program(source, path, tree)
+    if offer is not None:
+        offer.candidates = program.candidates
     if not is_asked_for:
         if not program.candidates:
             return SourceModel(source)
@@ -78,7 +82,7 @@ def read_source(
                 f"This is read as TorchScript. For its module, give --build {program.candidates[0].build!r}"
             )
             return scripted
-    model = read_program(program, build, weights)
+    model = read_program(program, build, weights, offer or Offer())
     model.functions = {**model.functions, **_free_functions(source, tree)}
     return model
 

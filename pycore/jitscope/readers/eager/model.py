@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir.function import Function
 from jitscope.model.model import Model
 from jitscope.model.modules import dotted
 from jitscope.readers.eager.function import EagerFunction
-from jitscope.readers.eager.program import Candidate
 from jitscope.readers.eager.python.machine import Machine
 from jitscope.readers.eager.python.values import Closure, Object, Term, find
 from jitscope.readers.eager.tree import Tree
@@ -18,11 +15,6 @@ from jitscope.readers.eager.tree import Tree
 class EagerModel(Model):
     def __init__(self, format_: str, vm: Machine, tree: Tree) -> None:
         super().__init__(format_)
-        self.build = ""
-        """The expression that built it."""
-        self.find_candidates: Callable[[], list[Candidate]] = list
-        self.weights_report: list[tuple[str, str]] = []
-        """What joining a checkpoint found, as labels and texts."""
         self._tree = tree
         self.root = tree.freeze()
         self.warnings += vm.warnings

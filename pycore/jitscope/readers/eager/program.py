@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import re
 from functools import cached_property
-from typing import NamedTuple
 
 from jitscope.diagnostics import CompileError, Error, Source, shorten
+from jitscope.readers.choices import Candidate
 from jitscope.readers.eager.package import Package
 from jitscope.readers.eager.python import calls, expressions, text
 from jitscope.readers.eager.python.files import File, Importer
@@ -18,17 +18,6 @@ from jitscope.readers.eager.running import interpreting
 from jitscope.syntax.python import parse_module
 
 _MOST_LISTED = 30
-
-
-class Candidate(NamedTuple):
-    name: str
-    signature: str
-    """`Net(width, depth=2)`."""
-    build: str
-    """An expression that builds it: the file's own call, or else one that names what must be filled in."""
-    needs_arguments: bool
-    is_outermost: bool
-    is_class: bool
 
 
 class ChooseBuildError(Error):
@@ -57,6 +46,9 @@ class Program:
         if len(body) != 1 or not isinstance(body[0], ast.Expr):
             raise Error(f"the build must be one expression, such as Net(num_classes=10), not {shorten(expression)!r}")
         vm, node = self.vm, body[0].value
+        for each in ast.walk(node):
+            if isinstance(each, ast.keyword) and isinstance(each.value, ast.Constant) and each.value.value is ...:
+                raise Error(f"the build needs a value in place of the dots in {each.arg}=...")
         with interpreting(vm):
             frame = vm.user = Frame({}, None, self.file, source, node)
             try:

@@ -9,7 +9,7 @@ from jitscope.readers.checkpoint import Checkpoint
 from jitscope.readers.eager import weights as joining
 from jitscope.readers.eager.model import EagerModel
 from jitscope.readers.eager.pickled import NeedsSourceError, Rebuilder
-from jitscope.readers.eager.program import Program, default_build
+from jitscope.readers.eager.program import ChooseBuildError, Program, default_build
 from jitscope.readers.eager.running import interpreting
 from jitscope.readers.eager.tree import Tree
 from jitscope.readers.open import pickled_module
@@ -18,27 +18,29 @@ if TYPE_CHECKING:
     from jitscope.formats.pickle.objects import PickledObject
     from jitscope.formats.tensors.tensor import Tensor
     from jitscope.model.model import Model
+    from jitscope.readers.choices import Offer
     from jitscope.readers.eager.python.machine import Machine
     from jitscope.readers.tree import Entry
 
 
-def read_program(program: Program, build: str | None, weights: Model | None) -> EagerModel:
+def read_program(program: Program, build: str | None, weights: Model | None, offer: Offer) -> EagerModel:
     pickled = pickled_module(weights) if weights else None
     if pickled is not None and not build:
         model = EagerModel("pickled nn.Module with its source", program.vm, _rebuilt(program, pickled))
     else:
-        build = build or default_build(program.candidates)
-        tree = Tree(program.build(build))
+        try:
+            offer.build = build or default_build(program.candidates)
+        except ChooseBuildError as error:
+            offer.question = error.problem if error.candidates else ""
+            raise
+        tree = Tree(program.build(offer.build))
         warnings: list[str] = []
-        report = joining.join(tree.state, weights.state_dict(), warnings) if weights else []
-        model = EagerModel(
-            f"nn.Module source with {weights.format}" if weights else "nn.Module source", program.vm, tree
-        )
-        model.build, model.weights_report = build, report
+        if weights is not None:
+            offer.weights = joining.join(tree.state, weights.state_dict(), warnings)
+        model = EagerModel("nn.Module source" + (f" with {weights.format}" if weights else ""), program.vm, tree)
         model.warnings += warnings
     if model.entry is None:
-        raise Error(f"{model.build or 'the pickled module'} has no forward method")
-    model.find_candidates = lambda: program.candidates
+        raise Error(f"{offer.build or 'the pickled module'} has no forward method")
     if weights is not None:
         model.warnings += weights.warnings
         model.find_risks = weights.find_risks

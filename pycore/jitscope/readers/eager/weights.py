@@ -45,7 +45,7 @@ def find_prefixes(state: Mapping[str, Traced], saved: Mapping[str, Tensor]) -> l
     return sorted([pair for pair, count in votes.items() if count == most], key=lambda pair: "ema" in pair[0].lower())
 
 
-def join(state: Mapping[str, Traced], saved: Mapping[str, Tensor], warnings: list[str]) -> list[tuple[str, str]]:
+def join(state: Mapping[str, Traced], saved: Mapping[str, Tensor], warnings: list[str]) -> list[str]:
     """Gives each tensor of the model its saved values. Returns the report, whose faults are warnings too."""
     state = {_canonical(name): term for name, term in state.items()}
     saved = {_canonical(name): tensor for name, tensor in saved.items()}
@@ -80,11 +80,11 @@ def join(state: Mapping[str, Traced], saved: Mapping[str, Tensor], warnings: lis
     faults = {"Missing": missing, "Unexpected": [name for name in given if name not in state], "Misshapen": misshapen}
     joined = sum([term.saved is not None for term in state.values()])
     place = f", from under '{outer}'" * bool(outer) + f", into '{inner}'" * bool(inner)
-    report = [("Weights", f"{joined:,} of {len(state):,} tensors joined{place}")]
+    report = [f"{joined:,} of {len(state):,} tensors joined{place}"]
     for label, names in faults.items():
         if names:
-            report.append((label, _listed(names)))
-            warnings.append(f"{label} in the weights ({len(names):,}): {_listed(names)}")
+            report.append(f"{label} in the weights ({len(names):,}): {_listed(names)}")
+    warnings += report[1:]
     if retyped:
         warnings.append(f"{len(retyped):,} tensors keep the dtype that the file gives them, such as {retyped[0]}")
     return report
