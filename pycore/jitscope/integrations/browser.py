@@ -7,6 +7,7 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Literal, TypedDict
 
 from jitscope.diagnostics import Error
 
@@ -19,9 +20,9 @@ _USUAL_PLACES = (
 )
 _PATIENCE_MS = 300_000
 
-_TAKE_PICTURE = """async (suffix) => {
+_TAKE_PICTURE = """async ([suffix, look]) => {
   await jitscopeViewer.drawn;
-  const picture = suffix === ".svg" ? new Blob([await jitscopeViewer.svg()]) : await jitscopeViewer.png();
+  const picture = suffix === ".svg" ? new Blob([await jitscopeViewer.svg(look)]) : await jitscopeViewer.png(look);
   const reader = new FileReader();
   reader.readAsDataURL(picture);
   await new Promise((resolve) => reader.addEventListener("loadend", resolve));
@@ -29,12 +30,20 @@ _TAKE_PICTURE = """async (suffix) => {
 }"""
 
 
+class Look(TypedDict, total=False):
+    """`PictureOptions` of `web/src/app/embed.tsx`."""
+
+    background: Literal["canvas", "white", "transparent"]
+    direction: Literal["down", "right"]
+    colouring: Literal["kind", "parameters", "flops"]
+
+
 def find_browser() -> str | None:
     found = [shutil.which(program) for program in _PROGRAMS + _USUAL_PLACES]
     return os.environ.get("JITSCOPE_BROWSER") or next(filter(None, found), None)
 
 
-def take_picture(page_html: str, suffix: str) -> bytes:
+def take_picture(page_html: str, suffix: str, look: Look) -> bytes:
     try:
         from playwright import sync_api
     except ImportError:
@@ -57,7 +66,7 @@ def take_picture(page_html: str, suffix: str) -> bytes:
             page = browser.new_page(color_scheme="light")
             page.goto(page_file.as_uri())
             page.wait_for_selector("html[data-state=drawn], html[data-state=error]", timeout=_PATIENCE_MS)
-            return base64.b64decode(page.evaluate(_TAKE_PICTURE, suffix))
+            return base64.b64decode(page.evaluate(_TAKE_PICTURE, [suffix, look]))
         except sync_api.Error as error:
             raise Error(f"the browser could not draw this graph: {error.message.splitlines()[0]}") from None
         finally:

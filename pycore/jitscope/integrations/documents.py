@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jitscope.diagnostics import Error, did_you_mean
-from jitscope.integrations.export import export
+from jitscope.integrations.export import page_of, prepare
 from jitscope.integrations.files import built
+from jitscope.integrations.outline import outline
 from jitscope.readers.open import load
 from jitscope.readers.source import compile_source
 
-OPTIONS = ("method", "module", "inputs", "depth", "theme", "height", "member", "include-source")
+OPTIONS = ("method", "module", "inputs", "depth", "theme", "height", "member", "include-source", "title")
 SCRIPT = "jitscope/jitscope.js"
+PAGES = "jitscope/graph-*.html"
 
 _ELEMENT_OPTIONS = ("module", "theme", "height")
 _FORMS = {
@@ -33,6 +35,8 @@ class CompiledGraph(NamedTuple):
     page: bytes
     """An exported page rather than JSON, which documentation that is opened from disk could not fetch."""
     attributes: dict[str, str]
+    outline: str
+    caption: str
 
 
 def compile_graph(subject: Path | str, options: Mapping[str, str]) -> CompiledGraph:
@@ -43,9 +47,8 @@ def compile_graph(subject: Path | str, options: Mapping[str, str]) -> CompiledGr
     else:
         model, name = compile_source(subject), "source"
     inputs, depth = options.get("inputs"), options.get("depth")
-    page = export(
+    stored = prepare(
         model,
-        ".html",
         name=name,
         function=options.get("method"),
         module=options.get("module"),
@@ -53,14 +56,19 @@ def compile_graph(subject: Path | str, options: Mapping[str, str]) -> CompiledGr
         depth=float(depth.replace("all", "inf")) if depth else None,
         include_source=options.get("include-source", "false") != "false",
     )
+    page = page_of(stored)
     attributes = {key: options[key] for key in _ELEMENT_OPTIONS if key in options}
-    path = f"jitscope/graph-{hashlib.sha256(page).hexdigest()[:12]}.html"
-    return CompiledGraph(path, page, {"title": f"Graph of {name}", **attributes})
+    path = PAGES.replace("*", hashlib.sha256(page).hexdigest()[:12])
+    caption = options.get("title", "")
+    text = outline(stored["views"][0]["drawing"]["graph"]) if stored["views"] else name
+    return CompiledGraph(path, page, {"title": caption or f"Graph of {name}", **attributes}, text, caption)
 
 
-def element(src: str, attributes: Mapping[str, str]) -> str:
-    written = " ".join(f'{key}="{html.escape(value)}"' for key, value in {"src": src, **attributes}.items())
-    return f"<jitscope-graph {written}></jitscope-graph>"
+def element(src: str, graph: CompiledGraph) -> str:
+    """Its content shows where the element's script does not run."""
+    written = " ".join(f'{key}="{html.escape(value)}"' for key, value in {"src": src, **graph.attributes}.items())
+    caption = f'<p class="jitscope-title"><strong>{html.escape(graph.caption)}</strong></p>' if graph.caption else ""
+    return f"{caption}<jitscope-graph {written}><pre>{html.escape(graph.outline)}</pre></jitscope-graph>"
 
 
 def element_script() -> bytes:

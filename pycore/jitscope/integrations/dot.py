@@ -42,10 +42,12 @@ class _Writer:
                 self.lines += [f"{indent}subgraph cluster_{name} {{", f"{indent}  label={_quote(_heading(box))};"]
                 outputs = self.write_group(box["id"], inputs, indent + "  ")
                 self.lines.append(f"{indent}}}")
+            elif box.get("isOnEdge") and inputs:
+                outputs = [inputs[0] for _ in box["outputs"]]
             else:
                 self._write_node(name, box, indent)
                 for value, nodes in dict(zip(box["inputs"], inputs, strict=True)).items():
-                    label = _quote(group["values"][value].get("label", ""))
+                    label = _quote(_caption(group["values"][value]))
                     self.edges += [f"  {node} -> {name} [label={label}];" for node in dict.fromkeys(nodes)]
                 outputs = [[name] for _ in box["outputs"]]
             for value, nodes in zip(box["outputs"], outputs, strict=False):
@@ -56,6 +58,10 @@ class _Writer:
         rows = [f"{row['name']}: {row['text']}" for row in box.get("rows", [])]
         shape = ", shape=ellipse" if box["role"] in _TERMINALS else ", peripheries=2" if "holds" in box else ""
         self.lines.append(f"{indent}{name} [label={_quote(_heading(box), *rows)}{shape}];")
+
+
+def _caption(value: Json) -> str:
+    return ": ".join(filter(None, [value.get("isNamed") and value["name"], value.get("label")]))
 
 
 def _heading(box: Json) -> str:

@@ -6,8 +6,9 @@ import { Failed } from "../panels/messages.tsx";
 import { Frame, Workspace } from "../panels/workspace.tsx";
 import { type Backend, BackendError, failureOf } from "../protocol/backend.ts";
 import type { Failure } from "../protocol/session.ts";
+import type { PictureOptions as GraphPictureOptions, GraphView } from "../render/graph-view.ts";
 import { toPng } from "./png.ts";
-import { ViewerStore } from "./store.ts";
+import { type Colouring, ViewerStore } from "./store.ts";
 import { type ThemeChoice, ThemeSetting } from "./theme.ts";
 
 export interface ViewerOptions {
@@ -20,14 +21,14 @@ export interface ViewerOptions {
   embedded?: boolean;
 }
 
-export interface PictureOptions {
-  /** How many levels of groups to open. Without it they are as on screen. */
-  depth?: number;
+export interface PictureOptions extends GraphPictureOptions {
+  colouring?: Colouring;
 }
 
 export interface ViewerHandle {
   /** Rejects with the error that the viewer shows. */
   drawn: Promise<void>;
+  graph: GraphView;
   setTheme(theme: ThemeChoice): void;
   svg(options?: PictureOptions): Promise<string>;
   png(options?: PictureOptions): Promise<Blob>;
@@ -74,13 +75,18 @@ export function mountViewer(container: HTMLElement, backend: Backend, options: V
   drawn.catch((error) => {
     failure.value = failureOf(error);
   });
+  const toSvg = ({ colouring, ...picture }: PictureOptions = {}) => {
+    if (colouring) store.setColouring(colouring);
+    return store.graph.toSvg(picture);
+  };
   return {
     drawn,
+    graph: store.graph,
     setTheme(theme) {
       setting.choice.value = theme;
     },
-    svg: async (picture) => (await store.graph.toSvg(picture)).text,
-    png: async (picture) => toPng(await store.graph.toSvg(picture)),
+    svg: async (picture) => (await toSvg(picture)).text,
+    png: async (picture) => toPng(await toSvg(picture)),
     destroy() {
       store.graph.destroy();
       render(null, container);

@@ -47,6 +47,8 @@ export class SnapshotBackend implements Backend {
   readonly isLive = false;
   readonly hasSource: boolean;
   readonly overview: Overview;
+  /** The module that the first view was exported to open on. */
+  readonly module?: string;
   private readonly snapshot: Snapshot;
 
   private readonly handlers: Handlers = {
@@ -71,6 +73,7 @@ export class SnapshotBackend implements Backend {
   constructor(snapshot: Snapshot) {
     this.snapshot = snapshot;
     this.overview = snapshot.overview;
+    this.module = snapshot.module;
     this.hasSource = snapshot.sources !== undefined;
   }
 

@@ -1,5 +1,7 @@
 // The `<jitscope-graph>` element. All of the viewer is in a frame, so no style or script crosses in either direction.
+import { isTooOld, TOO_OLD } from "../app/browser.ts";
 import { FRAME_NAME, type FromFrame, isPrecompiled, type Subject, type Theme, type ToFrame } from "./messages.ts";
+import { schemeAround, watchScheme } from "./scheme.ts";
 
 const TAG = "jitscope-graph";
 
@@ -8,12 +10,38 @@ const script = document.currentScript ?? document.querySelector('script[src*="ji
 const viewer = new URL("embed.html", (script as HTMLScriptElement | null)?.src || document.baseURI);
 
 const STYLE = `
-  :host { display: block; height: var(--jitscope-height); margin-block: 1em; }
+  :host { display: block; height: var(--jitscope-height); margin-block: 1em; break-inside: avoid; }
   :host([hidden]) { display: none; }
   iframe, p { box-sizing: border-box; width: 100%; height: 100%; margin: 0; border: 1px solid #8886; border-radius: 6px; }
   iframe { display: block; }
   p { padding: 1em; overflow: auto; }
+  iframe:not(.answering) { visibility: hidden; }
+  .unloaded { display: none; }
+  @media print {
+    :host(:not([data-state="drawn"], [data-state="error"])) { height: auto; }
+    :host(:not([data-state="drawn"], [data-state="error"])) .unloaded { display: block; }
+    :host([data-state="loading"]) iframe { display: none; }
+  }
 `;
+/** An exported page that has loaded and says nothing for so long is some other page. */
+const PATIENCE_MS = 15_000;
+
+/** Exported pages are loaded ahead in turn, so that they are there to be printed. They need no Python. */
+let loadingAhead: Promise<unknown> = new Promise((resolve) => {
+  const wait = () => setTimeout(resolve, 1500);
+  if (document.readyState === "complete") wait();
+  else addEventListener("load", wait);
+});
+
+function parseUrl(src: string): URL | undefined {
+  try {
+    return new URL(src, document.baseURI);
+  } catch {
+    return undefined;
+  }
+}
+
+const isExported = (url: URL | undefined) => url?.pathname.endsWith(".html") ?? false;
 
 function dedent(text: string): string {
   const lines = text
@@ -52,6 +80,8 @@ class GraphElement extends HTMLElement {
     },
     { rootMargin: "200px" },
   );
+  /** What is printed in place of a graph that has not loaded. */
+  private readonly unloaded = Object.assign(document.createElement("div"), { className: "unloaded" });
   private shown: { frame: HTMLIFrameElement; origin: string; listening: AbortController } | undefined;
 
   constructor() {
@@ -60,12 +90,15 @@ class GraphElement extends HTMLElement {
     sheet.replaceSync(STYLE);
     this.shadow.adoptedStyleSheets = [sheet, this.sizing];
     this.resize(null);
+    this.unloaded.append("This graph had not loaded. Scroll to it before printing.", document.createElement("slot"));
+    this.shadow.append(this.unloaded);
   }
 
   connectedCallback(): void {
     // Source given as content is not all there until the page is parsed.
     if (document.readyState !== "loading") this.visibility.observe(this);
     else document.addEventListener("DOMContentLoaded", () => this.visibility.observe(this), { once: true });
+    loadingAhead = loadingAhead.then(() => this.loadAhead());
   }
 
   disconnectedCallback(): void {
@@ -83,6 +116,13 @@ class GraphElement extends HTMLElement {
     }
   }
 
+  private async loadAhead(): Promise<void> {
+    if (!this.isConnected || this.dataset.state || !isExported(parseUrl(this.getAttribute("src") ?? ""))) return;
+    this.visibility.disconnect();
+    this.load();
+    await new Promise((resolve) => setTimeout(resolve, 300));
+  }
+
   private resize(height: string | null): void {
     const length = Number(height) > 0 ? `${height}px` : `${height}`;
     this.sizing.replaceSync(`:host { --jitscope-height: ${CSS.supports("height", length) ? length : "480px"}; }`);
@@ -90,13 +130,13 @@ class GraphElement extends HTMLElement {
 
   private theme(): Theme {
     const theme = this.getAttribute("theme");
-    return theme === "light" || theme === "dark" ? theme : "auto";
+    return theme === "light" || theme === "dark" ? theme : schemeAround(this);
   }
 
   private clear(): void {
     this.shown?.listening.abort();
     this.shown = undefined;
-    this.shadow.replaceChildren();
+    this.shadow.replaceChildren(this.unloaded);
     delete this.dataset.state;
   }
 
@@ -112,12 +152,12 @@ class GraphElement extends HTMLElement {
 
   private load(): void {
     const src = this.getAttribute("src");
-    const url = src && URL.canParse(src, document.baseURI) ? new URL(src, document.baseURI) : undefined;
+    const url = src ? parseUrl(src) : undefined;
     if (src ? !/^(https?|file|blob|data):$/.test(url?.protocol ?? "") : !this.textContent?.trim()) {
       this.fail(`<${TAG}> needs the address of a file as its src, or TorchScript source as its content.`);
       return;
     }
-    const isExportedPage = url?.pathname.endsWith(".html");
+    const isExportedPage = isExported(url);
     const page = url && isExportedPage ? url : viewer;
     const frame = document.createElement("iframe");
     Object.assign(frame, { name: FRAME_NAME, title: this.title || "Graph of a PyTorch model", src: page.href });
@@ -137,14 +177,38 @@ class GraphElement extends HTMLElement {
     };
     const listen = ({ source, data }: MessageEvent<FromFrame | undefined>) => {
       if (source !== frame.contentWindow) return;
+      frame.className = "answering";
       if (data?.jitscope === "ready") show().catch((error) => this.shown === shown && this.fail(error.message));
       else if (data?.jitscope === "drawn" || data?.jitscope === "error") this.dataset.state = data.jitscope;
     };
     addEventListener("message", listen, { signal: shown.listening.signal });
+    watchScheme(() => this.post({ jitscope: "theme", theme: this.theme() }), shown.listening.signal);
+    // A host answers for a missing page with one of its own, which loads like any other.
+    frame.addEventListener("load", async () => {
+      const isSilent = () => this.shown === shown && !frame.className;
+      const missing = () => isSilent() && this.fail(`There is no graph at ${page}. Check the src of this graph.`);
+      setTimeout(missing, PATIENCE_MS);
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+      if (!isSilent() || page.origin !== location.origin || page.protocol === "file:") return;
+      const status = (await fetch(page, { method: "HEAD" }).catch(() => undefined))?.status;
+      if (status === 404) missing();
+    });
     this.shown = shown;
     this.dataset.state = "loading";
-    this.shadow.replaceChildren(frame);
+    this.shadow.replaceChildren(frame, this.unloaded);
   }
 }
 
-if (!customElements.get(TAG)) customElements.define(TAG, GraphElement);
+class TooOldElement extends HTMLElement {
+  constructor() {
+    super();
+    const message = Object.assign(document.createElement("p"), { textContent: TOO_OLD });
+    this.attachShadow({ mode: "open" }).append(message, document.createElement("slot"));
+  }
+
+  connectedCallback(): void {
+    this.dataset.state = "error";
+  }
+}
+
+if (!customElements.get(TAG)) customElements.define(TAG, isTooOld() ? TooOldElement : GraphElement);

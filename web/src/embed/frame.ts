@@ -1,10 +1,13 @@
 // A page that is nothing but one viewer: the element's frame, or an exported graph.
+import { isTooOld, TOO_OLD } from "../app/browser.ts";
 import { mountViewer, type ViewerHandle } from "../app/embed.tsx";
 import type { Backend } from "../protocol/backend.ts";
+import type { GraphView } from "../render/index.ts";
+import { hintAtCutoff } from "./cutoff.ts";
 import "./frame.css";
 import { FRAME_NAME, type FromFrame, type ShowRequest, type Theme, type ToFrame } from "./messages.ts";
 
-export type Opener = (request: ShowRequest, say: (message: string) => void) => Promise<Backend>;
+export type Opener = (request: ShowRequest, say: (message: string) => void) => Promise<Backend & { module?: string }>;
 
 const isInFrame = parent !== window;
 
@@ -12,6 +15,15 @@ const isInFrame = parent !== window;
 function tell(jitscope: FromFrame["jitscope"]): void {
   document.documentElement.dataset.state = jitscope;
   if (isInFrame) parent.postMessage({ jitscope } satisfies FromFrame, "*");
+}
+
+/** Paper cannot be dragged. */
+function printWhole(graph: GraphView): void {
+  addEventListener("beforeprint", () => {
+    const before = graph.state;
+    graph.fit();
+    addEventListener("afterprint", () => graph.restore(before), { once: true });
+  });
 }
 
 export function runFrame(open: Opener): void {
@@ -30,15 +42,19 @@ export function runFrame(open: Opener): void {
     document.documentElement.dataset.state = "busy";
     setTheme(request.theme);
     try {
+      if (isTooOld()) throw new Error(TOO_OLD);
       const backend = await open(request, (message) => {
         status.textContent = message;
       });
       status.remove();
-      const { method, module, inputs } = request;
+      const { method, inputs } = request;
+      const module = request.module ?? (method ? undefined : backend.module);
       viewer = mountViewer(container, backend, { method, module, inputs, theme, embedded: isInFrame });
       // `jitscope export` takes its pictures through this.
       Object.assign(globalThis, { jitscopeViewer: viewer });
       await viewer.drawn;
+      if (isInFrame) hintAtCutoff(viewer.graph, container);
+      printWhole(viewer.graph);
       tell("drawn");
     } catch (error) {
       // Once there is a viewer, it shows its own errors.

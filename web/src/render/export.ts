@@ -3,6 +3,7 @@
 import type { Scene } from "../layout/scene";
 import type { Palette } from "./colouring";
 import { drawBox, drawFrame, drawWiring, svg } from "./draw";
+import { drawLegend } from "./legend";
 import { allScenes } from "./places";
 import { canvasColour, pictureCss, type Theme } from "./style";
 import { printable } from "./text";
@@ -13,8 +14,20 @@ export interface SvgPicture {
   height: number;
 }
 
-export function exportSvg(root: Scene, title: string, palette: Palette, theme: Theme): SvgPicture {
-  const { width, height } = root.geometry;
+export type Background = "canvas" | "white" | "transparent";
+
+/** A white background takes the light theme, since the dark one's text could not be read on it. */
+export function exportSvg(
+  root: Scene,
+  title: string,
+  palette: Palette,
+  shownTheme: Theme,
+  background: Background = "canvas",
+): SvgPicture {
+  const theme = background === "white" ? "light" : shownTheme;
+  const legend = drawLegend(root, palette);
+  const [width, height] = [Math.max(root.geometry.width, legend.width), root.geometry.height + legend.height];
+  const fill = background === "white" ? "#ffffff" : canvasColour(theme);
   const [frames, wires, boxes] = [svg("g"), svg("g"), svg("g")];
   for (const scene of allScenes(root)) {
     wires.append(drawWiring(scene, true));
@@ -27,12 +40,15 @@ export function exportSvg(root: Scene, title: string, palette: Palette, theme: T
     "svg",
     { class: `jv-${theme}`, width, height, viewBox: `0 0 ${width} ${height}`, role: "img" },
     svg("title", {}, title),
-    svg("rect", { width, height, fill: canvasColour(theme) }),
+    ...(background === "transparent" ? [] : [svg("rect", { width, height, fill })]),
     frames,
     wires,
     boxes,
+    legend.element,
   );
+  // The screen's swatches are HTML, which has a background where SVG has a fill.
+  const css = pictureCss(theme).replaceAll("{background:", "{fill:");
   // The rules are added as text because the page's Content-Security-Policy forbids making a `<style>` element.
   const markup = printable(new XMLSerializer().serializeToString(picture));
-  return { text: markup.replace("<title", () => `<style>${pictureCss(theme)}</style><title`), width, height };
+  return { text: markup.replace("<title", () => `<style>${css}</style><title`), width, height };
 }
