@@ -171,10 +171,11 @@ export function computeGeometry(
     ];
     for (const bend of bends) trunk.push([xs[bend.index], tops[bend.row]], [xs[bend.index], bottoms[bend.row]]);
     const branches = targets.map((target): Branch => {
-      const hasArrow = target.kind === "box";
+      const isBox = target.kind === "box";
+      const hasArrow = isBox && !(group.boxes[target.item].isOnEdge && !inner[target.item]);
       const tip = xs[target.index] + (shapes[target.index].inputs.get(value) ?? 0);
       const points: Point[] = [[tip, tops[target.row] - (hasArrow ? ARROW : 0)]];
-      return { target: hasArrow ? target.item : BORDER, after: 2 * (target.row - source.row), points, hasArrow };
+      return { target: isBox ? target.item : BORDER, after: 2 * (target.row - source.row), points, hasArrow };
     });
     geometry.routes.push({ value, source: source.kind === "box" ? source.item : BORDER, trunk, branches });
   }
@@ -214,11 +215,12 @@ class Captions {
 
   /** A value with stubs is named where it starts, so that the reader can find the other end. */
   atSource(value: number, slot: Slot, isOpen: boolean): string {
-    const { name, label } = this.group.values[value];
+    const { name, label, isNamed: hasRole } = this.group.values[value];
     if (slot.kind === "entry")
-      return this.isStubbed(value) ? this.name(value) : this.group.inputs.length > 1 ? (name ?? "") : "";
-    const isNamed = this.isStubbed(value) && this.name(value) !== this.group.boxes[slot.item].title;
-    const isRepeated = isOpen || this.group.boxes[slot.item].role === "branch";
+      return hasRole || this.isStubbed(value) ? this.name(value) : this.group.inputs.length > 1 ? (name ?? "") : "";
+    const { title, role, isOnEdge } = this.group.boxes[slot.item];
+    const isNamed = (hasRole || this.isStubbed(value)) && this.name(value) !== title;
+    const isRepeated = isOpen || role === "branch" || isOnEdge;
     return [isNamed && this.name(value), !isRepeated && label].filter(Boolean).join(": ");
   }
 }
@@ -301,13 +303,13 @@ function placePorts(
   margin: number,
   steps?: number[],
 ): Map<number, number> {
-  const even = Math.min(PORT_SPACING, (width - 2 * margin) / Math.max(1, values.length - 1));
+  const even = Math.min(PORT_SPACING, Math.max(0, width - 2 * margin) / Math.max(1, values.length - 1));
   const offsets = [0];
   for (let index = 1; index < values.length; index++) offsets.push(offsets[index - 1] + (steps?.[index - 1] ?? even));
   const span = offsets[offsets.length - 1];
   const straight = segments.find((segment) => segment.isStraight);
   const wanted = width / 2 - (straight ? offsets[values.indexOf(straight.value)] : span / 2);
-  const first = Math.max(margin, Math.min(wanted, width - margin - span));
+  const first = Math.max(Math.min(margin, width / 2), Math.min(wanted, width - margin - span));
   return new Map(values.map((value, index) => [value, first + offsets[index]]));
 }
 

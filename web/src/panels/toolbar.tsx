@@ -1,13 +1,10 @@
 /** The controls of the picture. */
 
-import { useRef } from "preact/hooks";
-import { download } from "../app/bytes.ts";
 import { offeredColourings } from "../app/colourings.ts";
-import { toPng } from "../app/png.ts";
 import type { Colouring, ViewerStore } from "../app/store.ts";
 import type { ThemeSetting } from "../app/theme.ts";
 import { DOCKS, type Dock } from "./docks.tsx";
-import { useAnswer, useDismiss } from "./hooks.ts";
+import { useAnswer } from "./hooks.ts";
 import { Icon, IconButton } from "./icons.tsx";
 
 const ZOOM_STEP = 1.3;
@@ -82,38 +79,6 @@ export function CameraControls({ store }: { store: ViewerStore }) {
         <IconButton icon="minus" label="Zoom out" class="zoom" onClick={() => graph.zoomBy(1 / ZOOM_STEP)} />
         <IconButton icon="fit" label="Fit the whole graph" onClick={() => graph.fit()} />
       </div>
-    </div>
-  );
-}
-
-export function SaveMenu({ store }: { store: ViewerStore }) {
-  const root = useRef<HTMLDivElement>(null);
-  const isOpen = store.popup.value === "save";
-  const setOpen = (open: boolean) => {
-    if (open || store.popup.peek() === "save") store.popup.value = open ? "save" : null;
-  };
-  useDismiss(root, isOpen, () => setOpen(false));
-  const save = async (format: "svg" | "png") => {
-    setOpen(false);
-    store.notice.value = { text: "Saving the picture…", isError: false };
-    const svg = await store.graph.toSvg({});
-    const blob = format === "png" ? await toPng(svg) : new Blob([svg.text], { type: "image/svg+xml" });
-    download(blob, `${store.overview.value?.name.replace(/\.\w+$/, "") || "graph"}.${format}`);
-    store.notice.value = null;
-  };
-  return (
-    <div class="menu" ref={root}>
-      <IconButton icon="save" label="Save the picture" isPressed={isOpen} onClick={() => setOpen(!isOpen)} />
-      {isOpen && (
-        <div class="popover">
-          <button type="button" onClick={() => store.attempt(save("svg"))}>
-            Save as SVG
-          </button>
-          <button type="button" onClick={() => store.attempt(save("png"))}>
-            Save as PNG
-          </button>
-        </div>
-      )}
     </div>
   );
 }

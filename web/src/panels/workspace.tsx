@@ -16,10 +16,11 @@ import { IconButton } from "./icons.tsx";
 import { Inspector } from "./inspector.tsx";
 import { Status } from "./messages.tsx";
 import { Picker } from "./picker.tsx";
+import { SaveMenu } from "./save.tsx";
 import { Search } from "./search.tsx";
 import { runShortcut, type Shortcut, viewerShortcuts } from "./shortcuts.ts";
 import type { Playground } from "./source.tsx";
-import { CameraControls, DrawingControls, PageControls, PanelToggles, SafetyFlag, SaveMenu } from "./toolbar.tsx";
+import { CameraControls, DrawingControls, PageControls, PanelToggles, SafetyFlag } from "./toolbar.tsx";
 
 const NARROWEST_DOCK = 220;
 const DOCK_STEP = 24;

@@ -5,7 +5,8 @@ import type { Scene } from "../layout/scene";
 import { transposePoint } from "../layout/transpose";
 import type { Box } from "../protocol/graph";
 import { familyClass, type Palette } from "./colouring";
-import { BUTTON, type Face, faceOf, HEADER_HEIGHT, isTerminal } from "./face";
+import { BUTTON, type Face, faceOf, HEADER_HEIGHT, isTerminal, MARGIN } from "./face";
+import { DOT, foldClass } from "./folds";
 import { boxAt, type Place, rectangleOf } from "./places";
 import { describeFlops, describeParameters, printable } from "./text";
 
@@ -50,12 +51,16 @@ export function drawBox(place: Place, palette: Palette, detail: "far" | "near" |
   const face = faceOf(box);
   const rx = isTerminal(box) && !box.rows ? face.barHeight / 2 : RADIUS;
   const element = svg("g", {
-    class: palette.classOf(box, isOpen),
+    class: foldClass(box, isOpen, palette) ?? palette.classOf(box, isOpen),
     transform: at(x, y),
     "data-node": box.id,
     "data-kind": box.kind,
     "data-role": box.role,
   });
+  if (box.isOnEdge && !isOpen) {
+    element.append(...drawDot(place, detail === "print"));
+    return element;
+  }
   if (detail === "far") {
     element.append(svg("rect", { class: "jv-bar", width, height, rx }));
     return element;
@@ -73,18 +78,29 @@ export function drawBox(place: Place, palette: Palette, detail: "far" | "near" |
     element.append(svg("rect", { class: "jv-bar", width, height, rx }));
   }
   if (!isOpen) element.append(svg("rect", { class: "jv-outline", width, height, rx }));
-  drawText(element, face, width, isOpen);
-  if (box.holds !== undefined) element.append(drawButton(isOpen ? "close" : "open", 0));
+  const hasButton = box.holds !== undefined;
+  drawText(element, face, width, isOpen, hasButton && detail === "print" ? MARGIN - BUTTON : 0);
+  if (hasButton && detail !== "print") element.append(drawButton(isOpen ? "close" : "open", 0));
   if (isOpen && detail === "near") element.append(drawButton("focus", width - BUTTON - 2));
   return element;
 }
 
-function drawText(element: SVGElement, face: Face, width: number, isOpen: boolean): void {
+/** The wire runs on through it. On the screen a click opens it. */
+function drawDot(place: Place, isPrinted: boolean): SVGElement[] {
+  const middle = DOT / 2;
+  const d = place.scene.geometry.direction === "down" ? `M${middle} 0v${DOT}` : `M0 ${middle}h${DOT}`;
+  const circle = (name: string, r: number) => svg("circle", { class: name, cx: middle, cy: middle, r });
+  const dot = svg("g", { "data-action": "open" }, circle("jv-reach", 12), circle("jv-dot", 2.5));
+  return [svg("path", { class: "jv-wire", d }), ...(isPrinted ? [] : [dot])];
+}
+
+/** `shift` moves the text of the bar, into the room of a button that is not drawn. */
+function drawText(element: SVGElement, face: Face, width: number, isOpen: boolean, shift: number): void {
   for (const run of face.runs) {
     if (isOpen && run.tone !== "head") continue;
     const attributes = {
       class: `jv-${run.font} jv-${run.tone}`,
-      x: run.isRight ? width - run.x : run.x,
+      x: run.isRight ? width - run.x : run.x + (run.tone === "head" ? shift : 0),
       y: run.y,
       "text-anchor": run.isRight ? "end" : undefined,
       "data-row": run.row,
@@ -92,7 +108,8 @@ function drawText(element: SVGElement, face: Face, width: number, isOpen: boolea
     element.append(svg("text", attributes, printable(run.text)));
   }
   if (face.badge) {
-    const { text, x, width } = face.badge;
+    const { text, width } = face.badge;
+    const x = face.badge.x + shift;
     const middle = face.barHeight / 2;
     element.append(
       svg("rect", { class: "jv-chip", x, y: middle - 8, width, height: 16, rx: 8 }),

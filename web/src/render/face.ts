@@ -2,6 +2,7 @@
 
 import type { Measures, Size } from "../layout/geometry";
 import type { Box, Group, Row } from "../protocol/graph";
+import { DOT } from "./folds";
 import type { Font } from "./style";
 import { describeFlops, describeParameters, textWidth, truncate, wrap } from "./text";
 
@@ -62,6 +63,7 @@ export function measureGroup(group: Group, box: Box | undefined): Measures {
 
 function composeFace(box: Box): Face {
   const opens = box.holds !== undefined;
+  const isBrief = box.isQuiet || box.role === "fold";
   const barHeight = opens ? HEADER_HEIGHT : BAR_HEIGHT;
   const face: Face = { width: 0, height: barHeight, barHeight, barWidth: 0, runs: [] };
   let x = opens ? BUTTON + 2 : MARGIN + (isTerminal(box) ? 2 : 0);
@@ -70,7 +72,7 @@ function composeFace(box: Box): Face {
     face.runs.push({ text, font, x, y: barHeight / 2 + 4.5, tone: "head" });
     x += textWidth(text, font) + SPACE;
   };
-  write(box.title, "title", WIDEST_TITLE);
+  write(box.title, box.isQuiet ? "subtitle" : "title", WIDEST_TITLE);
   const brief = briefRows(box);
   if (box.subtitle || brief) write(box.subtitle ?? brief, "subtitle", WIDEST_TEXT);
   if (box.badge) {
@@ -81,9 +83,10 @@ function composeFace(box: Box): Face {
   face.barWidth = x - SPACE + MARGIN + (isTerminal(box) ? 2 : 0);
   face.width = Math.max(face.barWidth, 44);
 
-  const lines =
-    box.role === "error" ? messageLines(box.rows ?? []) : rowLines(brief ? [] : (box.rows ?? []), face.width);
-  const totals = opens ? describeTotals(box) : "";
+  if (box.isOnEdge) return { ...face, width: DOT, height: DOT };
+  const rows = brief || (box.isQuiet && opens) ? [] : (box.rows ?? []);
+  const lines = box.role === "error" ? messageLines(box.rows ?? []) : rowLines(rows, face.width);
+  const totals = opens && !isBrief ? describeTotals(box) : "";
   if (totals) lines.push([{ text: totals, tone: "key" }]);
   lines.forEach((line, index) => {
     let at = MARGIN;

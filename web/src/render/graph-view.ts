@@ -6,7 +6,7 @@ import type { Box, BoxId, GraphDocument, Row } from "../protocol/graph";
 import { type Anchor, anchorsOf, headOf, holdStill, keepInSight, moveToAnchor, moveToFirst } from "./anchors";
 import { Camera } from "./camera";
 import { type Colouring, Palette } from "./colouring";
-import { exportSvg, type SvgPicture } from "./export";
+import { type Background, exportSvg, type SvgPicture } from "./export";
 import { measureGroup } from "./face";
 import { sightsOf, widestAside } from "./first-screen";
 import { ancestorsOf, type GroupSource, Groups, isWithin, parentOf } from "./groups";
@@ -30,6 +30,7 @@ export interface PictureOptions {
   depth?: number;
   theme?: Theme;
   direction?: Direction;
+  background?: Background;
 }
 
 interface Events {
@@ -297,14 +298,15 @@ export class GraphView {
     this.theme = theme;
   }
 
-  async toSvg({ depth, theme = this.theme, direction = this.direction }: PictureOptions = {}): Promise<SvgPicture> {
+  async toSvg(options: PictureOptions = {}): Promise<SvgPicture> {
+    const { depth, theme = this.theme, direction = this.direction, background } = options;
     await this.queue;
     const shown = this.shown;
     if (!shown) throw new Error("There is no graph to save.");
     const open = depth === undefined ? shown.open : new Set(await shown.groups.fetchWithin(shown.focus, depth));
     const builder = direction === shown.builder.direction ? shown.builder : new SceneBuilder(direction);
     const root = await layOut({ ...shown, open, builder });
-    return exportSvg(root, shown.groups.document.title, new Palette(this.colouring, root), theme);
+    return exportSvg(root, shown.groups.document.title, new Palette(this.colouring, root), theme, background);
   }
 
   private emit<Name extends keyof Events>(name: Name, value: Events[Name]): void {

@@ -113,6 +113,12 @@ export function pictureCss(theme: Theme): string {
     [".jv-icon", `fill:none;stroke:${of(INK.muted)};stroke-width:1.6;stroke-linecap:round;stroke-linejoin:round`],
     [".jv-button rect", "fill-opacity:0"],
     [".jv-solid .jv-head, .jv-solid .jv-badge", "fill:#ffffff"],
+    [".jv-solid .jv-icon", "stroke:#ffffff"],
+    [".jv-quiet .jv-bar", `fill:${of(INK.canvas)}`],
+    [".jv-quiet .jv-outline", "stroke-dasharray:3 2"],
+    [".jv-quiet .jv-head, .jv-quiet .jv-badge", `fill:${of(INK.muted)}`],
+    [".jv-quiet .jv-chip, .jv-reach", "fill-opacity:0"],
+    [".jv-dot", `fill:${of(INK.canvas)};stroke:${of(INK.wire)}`],
     [".jv-solid .jv-chip", "fill:#000000;fill-opacity:0.25"],
   ];
   for (const [name, colour] of Object.entries(CATEGORIES)) {
