@@ -8,7 +8,8 @@ export function hintAtCutoff(graph: GraphView, container: HTMLElement): void {
   const hint = Object.assign(document.createElement("button"), {
     type: "button",
     className: "button cutoff",
-    textContent: "Drag for more, or show all",
+    textContent: "Show all ↓",
+    title: "The graph goes on past the edge. Drag it, or show all of it.",
     onclick: () => graph.fit(),
   });
   const update = () => {

@@ -61,7 +61,6 @@ class Box:
         "reads",
         "role",
         "rows",
-        "span",
         "subtitle",
         "title",
         "touches",
@@ -88,7 +87,6 @@ class Box:
         self.wired: Wired | None = None
         self.call: Call | None = None
         """In the simplified picture, the inlined call that a group holds."""
-        self.span: Span | None = None
         self.callee: Function | None = None
         """In the exact picture, the function that a call opens to."""
 
@@ -123,6 +121,12 @@ class Box:
     def is_in_code(self) -> bool:
         """Whether it stands for something in the code, and is not just an input, an output or a fold."""
         return self.node is not None or self.call is not None
+
+    @property
+    def span(self) -> Span | None:
+        if self.call is not None:
+            return self.call.span
+        return None if self.node is None else self.node.own_span
 
     @property
     def parent_id(self) -> str:

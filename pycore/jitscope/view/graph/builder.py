@@ -50,7 +50,7 @@ def simplified_boxes(evaluation: Evaluation, live: Mapping[Node, int] | None = N
     if failure is not None:
         stop = error_box("Stops here", failure.message)
         stop.reads = [builder.fault] if any([builder.fault in box.makes for box in body]) else []
-        stop.node, stop.span, stop.path = failure.node, failure.node.own_span, failure.node.module
+        stop.node, stop.path = failure.node, failure.node.module
         boxes.append(stop)
     elif wiring.results:
         boxes += [_output(builder, *part, path) for part in _parts("output", wiring.results[0])]
@@ -97,6 +97,7 @@ class Builder:
         """The bytes of activations that are live at each node."""
         self.fault = Signal()
         """Leads from the operator that fails to the message."""
+        self._counts: dict[Weight, list[tuple[object, int]]] = {}
         self._failing = failure.node if failure else None
 
     def for_callee(self, wiring: Wiring) -> Builder:
@@ -121,12 +122,13 @@ class Builder:
         if node.blocks:
             box = control.control_box(self, node, wired, path)
         else:
-            box = calls.closed_call(self, node, wired.operands, path) or self._operator(node, path)
+            call = calls.closed_call(self, node, wired.operands, path) if self.is_exact else None
+            box = call or self._operator(node, wired.uses.weights, path)
             box.reads = self.edges(wired.uses, node)
             box.makes = [self.fault] if node is self._failing else wired.results
         box.node, box.wired = node, wired
         if self.is_exact:
-            box.span, box.touches, box.flops = node.span, _ORDERS.get(node.kind, _UNORDERED), None
+            box.touches, box.flops = _ORDERS.get(node.kind, _UNORDERED), None
         else:
             box.flops = node.flops if isinstance(node.flops, int) else None
             box.memory = self.live.get(node, 0)
@@ -162,11 +164,13 @@ class Builder:
             box.subtitle = f"{lead} {rows[0].text if self.is_exact else term}"
         return box
 
-    def _operator(self, node: Node, path: str) -> Box:
+    def _operator(self, node: Node, weights: list[Weight], path: str) -> Box:
         box = Box("operator", key=node.kind.rpartition(":")[2], kind=node.kind, path=path)
-        weights = self.wiring.wired[node].uses.weights
         if weights:
-            box.weights = dict([_count(weight) for weight in weights if _is_parameter(weight)])
+            for weight in weights:
+                if weight not in self._counts:
+                    self._counts[weight] = [_count(weight)] if _is_parameter(weight) else []
+            box.weights = dict([count for weight in weights for count in self._counts[weight]])
             box.parameters = sum(box.weights.values())
         if self.is_exact:
             box.describe = _describe_exactly
@@ -182,7 +186,7 @@ class Builder:
         assert box.node is not None and box.wired is not None
         is_write = box.kind == "prim::SetAttr"
         name = box.node.attributes["name"]
-        box.span, box.title, box.category = box.node.own_span, "write" if is_write else "read", "state"
+        box.title, box.category = "write" if is_write else "read", "state"
         box.subtitle = f"self.{relative(f'{self.root_path}.{name}' if self.root_path else name, box.path)}"
         box.rows = operand_rows("=", box.wired.operands[1], box.path) if is_write else []
 
@@ -202,12 +206,12 @@ def _count(weight: Weight) -> tuple[object, int]:
 
 
 def _describe(box: Box) -> None:
-    """Spans read debug records, and rows format many constants, so they wait until a box is seen."""
+    """Rows format many constants, so they wait until a box is seen."""
     node = box.node
     assert node is not None and box.wired is not None
     title = box.title
     name_operator(box, is_unknown=node.is_unknown)
-    box.span, box.title, box.rows = node.own_span, title or box.title, operator_rows(node, box.wired.operands)
+    box.title, box.rows = title or box.title, operator_rows(node, box.wired.operands)
     if "raises" in node.attributes:
         box.badge = "fails"
 

@@ -99,7 +99,6 @@ def group_box(builder: Builder, group: Group) -> Box:
 
 
 def _describe(box: Box) -> None:
-    box.span = box.call.span if box.call else None
     if formula := whole_formula(box):
         box.rows = [Row("", formula)]
 
@@ -119,8 +118,6 @@ def _is_stock(module: ModuleInfo) -> bool:
 
 def closed_call(builder: Builder, node: Node, operands: list[Term], path: str) -> Box | None:
     """A node that calls code which the exact picture can open. None for any other node."""
-    if not builder.is_exact:
-        return None
     subgraph = node.attributes.get("Subgraph")
     if isinstance(subgraph, Graph):
         return _closed(

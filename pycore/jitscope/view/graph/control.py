@@ -176,7 +176,6 @@ def header(box: Box) -> str:
 
 def _add_title(box: Box) -> None:
     name_carried(box)
-    box.span = box.node.own_span if box.node else None
     box.title = header(box) if box.role == "loop" else f"{box.key} {header(box)}"
 
 

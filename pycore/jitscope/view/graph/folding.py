@@ -24,6 +24,8 @@ _MOST_BRANCHES: Final = 4
 
 def fold_runs(boxes: list[Box], within: str, likeness: Callable[[Box], object]) -> list[Box]:
     """`likeness` is equal for two modules that compute the same thing with weights of the same shapes."""
+    if len([box for box in boxes if box.role == "module"]) < _SHORTEST_RUN:
+        return boxes
     folded: list[Box] = []
     for is_block, neighbours in groupby(boxes, lambda box: box.role == "module" and (box.subtitle, box.holds)):
         candidates = list(neighbours)
@@ -86,6 +88,10 @@ def _digest(boxes: list[Box]) -> str:
     return ", ".join(names if len(names) <= 3 else [*names[:3], "…"])
 
 
+def _add_digest(piece: Box) -> None:
+    piece.subtitle = _digest(piece.children or [])
+
+
 def _noun(box: Box) -> str:
     if box.role == "operator" and box.touches and "" not in box.touches:
         return "state"
@@ -114,7 +120,7 @@ def _nest(boxes: list[Box], noun: str, first: int, path: str, sizes: tuple[int, 
         ranges = [(ranges[start][0], ranges[end - 1][1]) for start, end in bounds]
         boxes = [_piece(boxes[a:b], noun, *span, path) for (a, b), span in zip(bounds, ranges, strict=True)]
         for piece in boxes if digests else ():
-            piece.subtitle = _digest(piece.children or [])
+            piece.describe = _add_digest
         size, digests = sizes[1], False
     return boxes
 

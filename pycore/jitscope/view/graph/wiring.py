@@ -76,13 +76,17 @@ class Wiring:
         """None for a container that was packed, whose items are looked up when it is used."""
         self._defined: dict[Value, int] = {}
         self._writes = Writes()
+        self._has_writes = False
+        """If not, or in the exact picture, it does not matter which container holds what."""
         self._containers: dict[Hashable, Value] = {}
         """The latest value of each container's storage."""
 
     @classmethod
     def simplified(cls, graph: Graph) -> Wiring:
-        has_guards = any([node.role == "guard" for node in graph.walk()])
+        nodes = list(graph.walk())
+        has_guards = "guard" in [node.role for node in nodes]
         wiring = cls(find_live(graph, with_guards=False) if has_guards else None, is_exact=False)
+        wiring._has_writes = any([node.writes for node in nodes])
         return wiring._wire(graph, [inlining.spread_input(value) for value in graph.inputs])
 
     @classmethod
@@ -105,6 +109,8 @@ class Wiring:
     def term(self, value: Value) -> Term:
         """The value as it is now, after the writes so far."""
         term = self._terms[value]
+        if not self._writes.time:
+            return term or inlining.packed(self, value)
         defined = self._defined.get(value, 0)
         writes = self._writes.since(self._keys(value), defined) if self._writes.time > defined else None
         if not writes:
@@ -141,7 +147,7 @@ class Wiring:
         for node in block.nodes:
             if live is not None and node not in live.nodes:
                 continue
-            if not self.is_exact:
+            if self._has_writes:
                 self._writes.note_containment(node)
             folded = inlining.fold(self, node)
             if folded is not None:
@@ -158,22 +164,29 @@ class Wiring:
 
     def _operator(self, node: Node) -> None:
         wired = self.wired[node] = Wired([self.term(value) for value in node.inputs])
+        outputs = node.outputs
+        if len(outputs) == 1 and outputs[0].type is types.TENSOR and not (self.is_exact or node.writes):
+            # Nearly every operator of a long trace.
+            wired.results.append(signal_of(outputs[0]))
+            self._define(outputs[0], wired.results[0])
+            return
         spread = None if self.is_exact else inlining.spread_result(node)
         if spread is not None:
             wired.results = [item for item in spread.items if isinstance(item, Signal)]
             self._define(node.outputs[0], spread)
             return
         wired.results = [self._signal(value) for value in node.outputs]
-        outputs = list(zip(node.outputs, wired.results, strict=True))
+        if self.is_exact or node.writes:
+            self._record_writes(node, wired)
+        for index, value in enumerate(node.outputs):
+            self._define(value, wired.results[index])
+
+    def _record_writes(self, node: Node, wired: Wired) -> None:
         targets = self._written(node)
-        for keys, written in (
-            [((v,), [v]) for v in targets] if self.is_exact else [(node.writes, targets)] * bool(node.writes)
-        ):
+        for keys, written in [((v,), [v]) for v in targets] if self.is_exact else [(node.writes, targets)]:
             if not self._returns_written(node, written):
                 wired.results.append(self._signal(_like(written[0] if written else node.inputs[0])))
             self._writes.record(keys, wired.results[0 if self._returns_written(node, written) else -1], written)
-        for value, signal in outputs:
-            self._define(value, signal)
 
     def _returns_written(self, node: Node, written: list[Value]) -> bool:
         if self.is_exact:
