@@ -13,6 +13,7 @@ from jitscope.analysis.strides import Sizes
 from jitscope.formats.tensors.tensor import Tensor, contiguous_strides
 from jitscope.ir.abstract import AbstractTensor, Several
 from jitscope.ir.graph import constant_value
+from jitscope.nesting import deep_recursion
 
 if TYPE_CHECKING:
     from jitscope.ir.graph import Block, Graph, Node, Value
@@ -49,7 +50,8 @@ class Lifetimes:
         self._kept: list[Value] = [*graph.inputs, *graph.outputs]
         for value in graph.inputs:
             self._held[value] = [] if value.saved else [self._allocate(tensor, None) for tensor in _tensors(value)]
-        self._run(graph)
+        with deep_recursion():
+            self._run(graph)
         self._use(self._kept)
 
     def _use(self, values: list[Value]) -> None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final, Literal, NamedTuple, TypeAlias
 
+from jitscope.diagnostics import CompileError
 from jitscope.frontend.core.functions import ScriptFunction
 
 if TYPE_CHECKING:
@@ -16,6 +18,8 @@ Receiver: TypeAlias = "Type | Literal['self', 'any']"
 """Whose attribute it is. Syntax tells only `self` from any other object, where the IR gives the class."""
 
 ANY_NAME: Final = None
+_LONGEST_PARSED: Final = 100_000
+"""A longer function is compiled to be drawn anyway, and a second parse would add half to the time for that."""
 
 
 class Uses(NamedTuple):
@@ -24,8 +28,11 @@ class Uses(NamedTuple):
 
 
 def uses_of(function: Function) -> Uses:
-    """Code is parsed but not compiled. Raises `Error` if it does not parse."""
+    """Code is parsed but not compiled, unless it is a long trace. Raises `Error` if it does not parse."""
     if isinstance(function, ScriptFunction):
+        if function.span is not None and function.span.end - function.span.start > _LONGEST_PARSED:
+            with suppress(CompileError):
+                return _in_code_graph(function.graph, is_method=function.owner is not None)
         return _in_syntax(function.definition(), is_method=function.owner is not None)
     return _in_graph(function.graph)
 
@@ -36,6 +43,21 @@ def _in_graph(graph: Graph) -> Uses:
         if node.kind in ("prim::GetAttr", "prim::SetAttr"):
             found = uses.read if node.kind == "prim::GetAttr" else uses.assigned
             found.add((node.inputs[0].type, node.attributes["name"]))
+    return uses
+
+
+def _in_code_graph(graph: Graph, *, is_method: bool) -> Uses:
+    """Receivers are told apart as in syntax, so that the answer holds for the function's twins too."""
+    uses, graphs = Uses(set(), set()), [graph]
+    for each in graphs:
+        for node in each.walk():
+            if node.kind in ("prim::GetAttr", "prim::SetAttr"):
+                found = uses.read if node.kind == "prim::GetAttr" else uses.assigned
+                found.add(
+                    ("self" if is_method and node.inputs[0] is graph.inputs[0] else "any", node.attributes["name"])
+                )
+            elif "Subgraph" in node.attributes:
+                graphs.append(node.attributes["Subgraph"])
     return uses
 
 
