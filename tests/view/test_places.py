@@ -106,6 +106,16 @@ def test_an_id_from_before_a_fold_leads_to_the_operator_inside():
     ]
 
 
+def test_an_id_leads_to_its_block_though_the_run_has_another_length_or_was_none():
+    ids = ["blocks.0x9/others/blocks.8/mix", "blocks.0x3/blocks.2/mix", "blocks.5", "blocks.0x9"]
+    assert [(each["id"], each["isSame"]) for each in Page("tower.pt").about("resolve", ids=ids)] == [
+        ("blocks.8/mix", True),
+        ("blocks.0x8/others/blocks.2/mix", True),
+        ("blocks.0x8/others/blocks.5", True),
+        ("", False),
+    ]
+
+
 @pytest.mark.parametrize("name", TRANSFORMERS)
 def test_each_operator_is_found_in_the_exact_picture_and_back(name):
     page = Page(name)

@@ -13,20 +13,26 @@ from jitscope.view.session.session import Session
 
 RELEASED = json.loads(lzma.decompress(RECORD.read_bytes()))
 FOLDERS = ["tests/", "web/"] + [f"{CORPUS}/{suite}/" for suite in SUITES if (ROOT / CORPUS).is_dir()]
+MAY_GO = ("if ", "operator prim::GetAttr ", "repeat ", "piece ")
+"""Knowing more of a value decides a branch, spares a read of state, or tells the blocks of a run apart."""
 
 
 def misled(session, key, released):
-    """The ids that lead elsewhere. One whose operator is now only written on a box must lead to the box around it."""
+    """The ids that lead elsewhere. One whose box is rightly gone must lead to the box around it."""
     picture = session.opened.view(key).picture
     answers = dict(zip(released, answer_resolve(session, view=key, ids=list(released)), strict=True))
+    today = set() if all(each["isSame"] for each in answers.values()) else set(map(identity, picture.walk()))
+    decided = set()
     for id_, answer in answers.items():
         if answer["isSame"]:
             is_right = identity(picture.find(answer["id"])) == released[id_]
         else:
             around = id_.rpartition("/")[0]
-            role = released[id_].split()[0]
-            is_gone = role == "if" or (role == "branch" and not answers[around]["isSame"])
-            is_gone = is_gone and (role != "if" or released[id_] not in map(identity, picture.walk()))
+            is_gone = released[id_].startswith(MAY_GO) and released[id_] not in today
+            if (is_gone and released[id_].startswith("if ")) or around in decided:
+                # An id does not say which side was taken, so all that was in the `if` leads to where it stood.
+                decided.add(id_)
+                is_gone = True
             is_right = is_gone and around != "" and answer["id"] == answers[around]["id"]
         if not is_right:
             yield id_, released[id_], answer, identity(picture.find(answer["id"]))

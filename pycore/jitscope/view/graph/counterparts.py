@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+import re
+from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from jitscope.ir.function import Function
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 _Trail: TypeAlias = "tuple[Node, ...]"
 """The nodes of the calls that lead to a box, and then its own. Each is of its function's shared graph."""
 
+_GATHERING: Final = r"~.*|.+x\d+(~\d+)?|others"
+"""The name of a fold, of a run, or of the rest of a run."""
+
 
 class Found(NamedTuple):
     box: Box
@@ -21,24 +25,36 @@ class Found(NamedTuple):
 
 
 def by_name(picture: Picture, id_: str) -> Found:
-    """Folds come and go with the inputs and the release, so those in the id and in the picture are passed through."""
+    """Folds and runs come and go with the inputs and the release, so the id and the picture may each lack some."""
     if (box := picture.find(id_)) is not None:
         return Found(box, is_same=True)
-    box = picture.root
-    *outer, last = id_.split("/")
-    for name in [*[name for name in outer if not name.startswith("~")], last.removeprefix("~")]:
-        inner = _child(picture, box, name)
-        if inner is None:
-            return Found(box, is_same=False)
-        box = inner
-    return Found(box, is_same=not last.startswith("~"))
+    found = Found(picture.root, is_same=True)
+    for name in id_.split("/"):
+        group = found.box
+        while group.role == "fold" or _is_run(group):
+            group = picture.around(group)
+        if (inner := _child(picture, found.box, name) or _child(picture, group, name)) is not None:
+            found = Found(inner, is_same=True)
+        elif re.fullmatch(_GATHERING, name):
+            found = Found(found.box, is_same=False)
+        else:
+            return Found(found.box, is_same=False)
+    return found
+
+
+def _is_run(box: Box) -> bool:
+    return box.role == "repeat" or (box.role == "piece" and box.key == "others")
 
 
 def _child(picture: Picture, group: Box, name: str) -> Box | None:
     boxes = picture.children(group)
-    inside = [inner for box in boxes if box.role == "fold" for inner in picture.children(box)]
-    found = next((box for box in [*boxes, *inside] if box.name == name), None)
-    return found or next((box for box in boxes if box.former_name == name), None)
+    near = list(boxes)
+    for box in near:
+        if box.name == name:
+            return box
+        if box.role == "fold" or _is_run(box):
+            near += picture.children(box)
+    return next((box for box in boxes if box.former_name == name), None)
 
 
 class Counterparts:
