@@ -33,6 +33,8 @@ class Checkpoint(Model):
         self._saved = saved
         self.config = saved.config
         """What the `config.json` of its folder holds."""
+        self.lacking_classes: list[str] = []
+        """Those of a pickled module that only its source can explain."""
         self.part = ""
         """Says so if the file is one shard of several."""
         self.paths: list[str] = []
@@ -67,8 +69,12 @@ class Checkpoint(Model):
 
     def advice_for(self, code: str) -> str:
         holds = {"object": "a pickled Python object", "tensor": "one tensor"}.get(self.tree.kind, "tensors and values")
-        how = " To get one, run this where the model's code is:" if code else ""
-        return f"This file holds no graph, only {holds}.{how}"
+        names = ", ".join([shorten(name) for name in self.lacking_classes[:6]]) or "the model"
+        how = (
+            f" To draw it, open it together with the source of {names}: drop both files on the page, or pass it as "
+            "--weights. Or run this where the model's code is:"
+        )
+        return f"This file holds no graph, only {holds}.{how if code else ''}"
 
     @cached_property
     def export_code(self) -> str:

@@ -10,7 +10,7 @@ _DATA_BUILDERS = (
     r"torch\._utils\._rebuild_[a-z0-9_]+|torch\._tensor\._rebuild_from_type(_v2)?|torch\.serialization\._get_layout"
     r"|torch\.jit\._script\.unpackage_script_module"
     r"|torch\.jit\._pickle\.(build_[a-z_]+|restore_type_tag)|torch\.nn\.parameter\.(Parameter|Buffer)"
-    r"|torch\.(cuda\.|storage\.)?([A-Z][A-Za-z0-9_]*)?(Storage|Tensor)|torch\.(Size|device)"
+    r"|torch\.(cuda\.|storage\.)?([A-Z][A-Za-z0-9_]*)?(Storage|Tensor)|torch\.(Size|device|(_C\.)?ScriptObject)"
     r"|torch\.((b?float|u?int|qu?int|complex|bits)\d[a-z0-9_]*|bool|strided|sparse_(coo|[cb]s[rc])|per_(tensor|channel)_[a-z_]+)"
     r"|collections\.(OrderedDict|defaultdict|Counter|deque)|argparse\.Namespace|types\.SimpleNamespace"
     r"|builtins\.(set|frozenset|complex|bytes|bytearray|list|dict|tuple|int|long|float|bool|str|object|slice|x?range|unicode)"

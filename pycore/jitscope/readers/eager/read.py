@@ -77,7 +77,7 @@ def with_graph(checkpoint: Model) -> Model:
     try:
         model = PickledModel(checkpoint, program.vm, _rebuilt(program, pickled))
     except NeedsSourceError as error:
-        checkpoint.warnings.append(str(error))
+        checkpoint.lacking_classes = error.names
     except Error as error:
         checkpoint.warnings.append(f"the pickled module cannot be drawn: {error}")
     else:
