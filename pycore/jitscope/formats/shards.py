@@ -51,7 +51,7 @@ def weight_map(index: Blob, name: str) -> dict[str, str]:
     parsed = parse_json(index.whole(name, limits.RECORD_BYTES), name)
     found = parsed.get("weight_map")
     if not isinstance(found, dict) or not found or not all([isinstance(shard, str) for shard in found.values()]):
-        raise Error(f"{name} is damaged: its weight_map does not name a file for each tensor")
+        raise Error(f"{name} is a damaged index of a sharded checkpoint: it does not name a file for each tensor")
     for shard in set(found.values()):
         if not is_inside(shard):
             raise Error(f"{name} names a file outside its folder, which jitscope does not open: {shorten(shard)!r}")

@@ -8,7 +8,7 @@ import { formatExact, formatReal, formatShape } from "./format.ts";
 import { useAnswer } from "./hooks.ts";
 import { Icon, IconButton } from "./icons.tsx";
 import { Failed, Waiting } from "./messages.tsx";
-import { Disclosure, Facts } from "./sections.tsx";
+import { Breakable, Disclosure, Facts } from "./sections.tsx";
 
 const ROWS = 12;
 const COLUMNS = 16;
@@ -139,7 +139,9 @@ export function TensorList({ store, tensors, wanted }: { store: ViewerStore; ten
           onToggle={() => setOpen(open === tensor.name ? undefined : tensor.name)}
           summary={
             <>
-              <span class="name">{tensor.name}</span>
+              <span class="name">
+                <Breakable text={tensor.name} />
+              </span>
               <span class="shape">{formatShape(tensor.shape)}</span>
             </>
           }
