@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from math import isfinite
 from typing import Final
 
@@ -10,7 +10,7 @@ from jitscope import limits
 from jitscope.analysis.report import format_bytes
 from jitscope.diagnostics import Error
 from jitscope.formats.tensors.tensor import Tensor
-from jitscope.formats.tensors.ties import Totals
+from jitscope.formats.tensors.ties import Seen, Totals
 from jitscope.readers.checkpoint import Checkpoint
 from jitscope.readers.sharded import describe_config
 from jitscope.readers.tree import Entry, scalar_text
@@ -28,11 +28,10 @@ _LONGEST_ARRAY: Final = 100_000
 
 def _add_up(labelled: Iterable[tuple[str, Tensor]]) -> dict[str, Totals]:
     sums: dict[str, list[int]] = {}
-    counted: set[Hashable] = set()
+    counted = Seen()
     for label, tensor in labelled:
-        if (key := tensor.key) not in counted:
-            counted.add(key)
-            total = sums.setdefault(label, [0, 0, 0])
+        if counted.is_new(tensor):
+            total = sums.get(label) or sums.setdefault(label, [0, 0, 0])
             total[0] += 1
             total[1] += tensor.numel
             total[2] += tensor.nbytes
@@ -46,8 +45,10 @@ def by_dtype(root: Entry) -> dict[str, Totals]:
 
 
 def by_role(model: Checkpoint) -> dict[str, Totals]:
-    named = model.tensors_with_roles().values()
-    return _add_up((label, tensor) for wanted, label in _LABELS.items() for tensor, role in named if role == wanted)
+    tensors: dict[str, list[Tensor]] = {role: [] for role in _LABELS}
+    for tensor, role in model.tensors_with_roles().values():
+        tensors[role].append(tensor)
+    return _add_up((label, tensor) for role, label in _LABELS.items() for tensor in tensors[role])
 
 
 def facts(model: Checkpoint, dtypes: dict[str, Totals]) -> list[tuple[str, str]]:

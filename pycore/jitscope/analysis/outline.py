@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 from itertools import groupby
+from sys import intern
 from typing import Final
 
 from jitscope.formats.tensors.tensor import Tensor
+from jitscope.formats.tensors.ties import Seen
 from jitscope.readers.tree import Entry, scalar_text
 
 _DEEPEST_NAME: Final = 16
@@ -37,10 +39,6 @@ class Block:
         """Equal for blocks whose names, shapes, dtypes and plain values are."""
 
     @property
-    def tensor(self) -> Tensor | None:
-        return self.entry.value if self.entry is not None and isinstance(self.entry.value, Tensor) else None
-
-    @property
     def is_run(self) -> bool:
         """A fold of some of its parent's children, which is no level of the names."""
         return bool(self.fold) and not self.fold.startswith(".")
@@ -51,20 +49,20 @@ def outline(root: Entry, most_plain: int, *, reads_scalars: bool) -> Block:
     top = Block("", root)
     order: list[Block] = []
     pending, room = [top], _MOST_BLOCKS
-    counted: set[Hashable] = set()
+    counted = Seen()
+    kinds: dict[Hashable, int] = {}
     while pending:
         block = pending.pop()
-        order.append(block)
         entry = block.entry
         if entry is not None and isinstance(tensor := entry.value, Tensor):
-            key = tensor.key
-            block.is_tied = key in counted
-            counted.add(key)
+            block.is_tied = not counted.is_new(tensor)
             if not block.is_tied:
                 block.elements, block.nbytes = tensor.numel, tensor.nbytes
             if reads_scalars and not tensor.shape and tensor.has_data:
                 block.value = scalar_text(tensor)
+            block.kind = kinds.setdefault((tensor.dtype, tensor.shape, block.is_tied, block.value), len(kinds))
             continue
+        order.append(block)
         if entry is not None and entry.count:
             children = entry.listed(_ALWAYS_LISTED + most_plain, max(room, 0))
             most_plain = max(
@@ -74,20 +72,17 @@ def outline(root: Entry, most_plain: int, *, reads_scalars: bool) -> Block:
             block.unlisted = entry.count - len(children)
             _place(block, children)
         pending += reversed(block.children)
-    kinds: dict[Hashable, int] = {}
     for block in reversed(order):
         for child in block.children:
             block.elements += child.elements
             block.nbytes += child.nbytes
         block.kind = kinds.setdefault(_description(block), len(kinds))
-        if len(block.children) > 1:
+        if len(block.children) > 1 and _has_numbers(block.children):
             _fold(block)
     return top
 
 
 def _description(block: Block) -> Hashable:
-    if (tensor := block.tensor) is not None:
-        return tensor.dtype, tensor.shape, block.is_tied, block.value
     inside = frozenset([(child.name, child.kind) for child in block.children])
     return block.entry.text if block.entry else "", inside, id(block) if block.unlisted else 0
 
@@ -102,6 +97,10 @@ def _place(parent: Block, entries: list[Entry]) -> None:
             parent.children.append(Block(entry.name, entry))
             continue
         level = levels.get(path)
+        above, _, last = path.rpartition(".")
+        if level is None and above and above in levels and path.count(".") < _DEEPEST_NAME:
+            level = levels[path] = Block(last)
+            levels[above].children.append(level)
         if level is None:
             level, path = parent, ""
             *parts, name = entry.name.split(".", _DEEPEST_NAME)
@@ -111,10 +110,15 @@ def _place(parent: Block, entries: list[Entry]) -> None:
                     levels[path] = Block(part)
                     level.children.append(levels[path])
                 level = levels[path]
-        level.children.append(Block(name, entry))
+        level.children.append(Block(intern(name), entry))
     if len(levels) > 1:
         for level in levels.values():
-            _sort_numbered(level.children)
+            if len(level.children) > 1 and _has_numbers(level.children):
+                _sort_numbered(level.children)
+
+
+def _has_numbers(blocks: list[Block]) -> bool:
+    return any([block.name[-1:].isdigit() for block in blocks])
 
 
 def _numbered(block: Block) -> tuple[str, int] | None:

@@ -78,14 +78,14 @@ class Recipe:
         reason = "  # torch.load could run harmful code from this file" * is_dangerous
         self._lines += [f'jitscope.save_weights({opened}, "converted.safetensors"){reason}', _BUILD]
         self._lines.append('state = safetensors.torch.load_file("converted.safetensors")')
-        prefix = (f"{target.path}." if target.parent else "") + _wrapper_prefix(_names(target))
+        prefix = (f"{target.path}." if target.parent else "") + _wrapper_prefix(target.tensor_names())
         self._lines.append(
             f"model.load_state_dict({{name: state[{_plus(prefix)}name] for name in model.state_dict()}})"
         )
 
     def _load_distributed(self, target: Entry) -> None:
         self._imports.add("torch.distributed.checkpoint")
-        prefix = (f"{target.path}." if target.parent else "") + _wrapper_prefix(_names(target))
+        prefix = (f"{target.path}." if target.parent else "") + _wrapper_prefix(target.tensor_names())
         self._lines += [_BUILD, f"state = {{{_plus(prefix)}name: value for name, value in model.state_dict().items()}}"]
         self._lines.append(f"torch.distributed.checkpoint.load(state, checkpoint_id={self._folder()!r}){_TRUST}")
 
@@ -100,7 +100,7 @@ class Recipe:
         self._assign("model", self._saved.found, access + ".float()" * bool(floats - {"float32"}))
 
     def _load_state(self, target: Entry, access: str) -> None:
-        saved, names = self._saved, _names(target)
+        saved, names = self._saved, target.tensor_names()
         self._lines.append(_BUILD)
         if saved.shards:
             self._imports.add("os")
@@ -115,7 +115,7 @@ class Recipe:
             self._assign("state", saved.found, access)
         changes = len(self._lines)
         is_safetensors = (next(iter(saved.shards.values())) if saved.shards else saved.found).kind == "safetensors"
-        strays = [] if is_safetensors else [child.key for child in target.children() if _is_stray(child)]
+        strays = [] if is_safetensors else [child.key for child in target.non_tensors() if _is_stray(child)]
         strays = [key for key in strays if not (saved.config and key in CONFIGS)]
         if strays:
             self._lines.append(f"state = {{name: value for name, value in state.items() if name not in {strays!r}}}")
@@ -194,10 +194,6 @@ def _plus(prefix: str) -> str:
     return f"{prefix!r} + " if prefix else ""
 
 
-def _names(target: Entry) -> list[str]:
-    return list(target.state_dict())
-
-
 def _wrapper_prefix(names: list[str]) -> str:
     """What `DataParallel` and `torch.compile` put before every name."""
     prefix = ""
@@ -212,7 +208,7 @@ def _wrapper_prefix(names: list[str]) -> str:
 def _is_stray(entry: Entry) -> bool:
     """An epoch or an optimizer that was put among the weights. A module's own plain values have dotted names."""
     is_own = "." in entry.name or entry.name in ("_extra_state", "_packed_params", "dtype")
-    return entry.kind != "tensor" and not is_own and type(entry.key) in (str, int)
+    return not is_own and type(entry.key) in (str, int)
 
 
 def _find_weights(root: Entry) -> Entry | None:

@@ -48,15 +48,11 @@ class Checkpoint(Model):
     def tree(self) -> Entry:
         return self._contents.root
 
-    @cached_property
-    def _named(self) -> dict[str, Named]:
-        return self._contents.named_tensors(self.tree.value)
-
     def tensors_with_roles(self) -> dict[str, Named]:
-        return self._named
+        return self._contents.named
 
     def state_dict(self) -> dict[str, Tensor]:
-        return {name: named.tensor for name, named in self._named.items()}
+        return {name: named.tensor for name, named in self._contents.named.items()}
 
     def arrays(self) -> dict[str, Tensor]:
         """As `state_dict`, with the NumPy arrays too."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from array import array
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from math import isfinite
 from typing import Any, Literal, NamedTuple
 
@@ -82,6 +83,10 @@ class Tree:
             self._arrays[id(pickled)] = from_numpy(pickled)
         return self._arrays[id(pickled)]
 
+    @cached_property
+    def named(self) -> dict[str, Named]:
+        return self.named_tensors(self.root.value)
+
     def named_tensors(self, value: object, *, with_arrays: bool = False) -> dict[str, Named]:
         """By the names that PyTorch's `state_dict()` gives. Where two paths join to one name, the later gets `#2`."""
         arrays = set() if with_arrays else set(map(id, self._arrays.values()))
@@ -104,7 +109,7 @@ class Tree:
                     if type(item) in _CONTAINERS or isinstance(item, Tensor):
                         if parts.buffers is not None and role != "optimizer":
                             own = "buffer" if key in parts.buffers else "parameter"
-                        pending.append((prefix + _key_text(key), item, own))
+                        pending.append((prefix + (key if type(key) is str else _key_text(key)), item, own))
                         room -= len(pending[-1][0]) + 16
                         if room < 0:
                             raise Error("the names of the checkpoint's tensors are longer than the limit allows")
@@ -118,7 +123,7 @@ class Entry:
         self._tree = tree
         self._parts = tree.parts.get(id(value))
         self.key = key
-        self.name = _key_text(key)
+        self.name = key if type(key) is str else _key_text(key)
         self.value = value
         self.parent = parent
 
@@ -163,8 +168,8 @@ class Entry:
     def is_optimizer(self) -> bool:
         return self._parts is not None and (self._parts.is_optimizer or bool(_OPTIMIZER_NAME(self.name)))
 
-    def state_dict(self) -> dict[str, Tensor]:
-        return {name: named.tensor for name, named in self._tree.named_tensors(self.value).items()}
+    def tensor_names(self) -> list[str]:
+        return list(self._tree.named_tensors(self.value) if self.parent else self._tree.named)
 
     def own_tensors(self) -> dict[str, Tensor]:
         """Those directly in a dict, under text keys. NumPy arrays are left out."""
@@ -192,6 +197,9 @@ class Entry:
             if isinstance(value, Tensor) or type(value) in _CONTAINERS or (most_plain := most_plain - 1) >= 0:
                 chosen.append(self._child(index))
         return chosen
+
+    def non_tensors(self) -> list[Entry]:
+        return [self._child(index) for index, value in enumerate(self.values()) if not isinstance(value, Tensor)]
 
     def containers(self) -> list[Entry]:
         values = self._parts.values if self._parts else []
@@ -276,6 +284,8 @@ def _is_optimizer(state: object) -> bool:
 
 def _role_by_name(name: str) -> str:
     """For flat names, and for the trainers that wrap an optimizer's state in their own."""
+    if not ("state" in name or "exp_avg" in name or "momentum_" in name or "param_groups" in name):
+        return "tensor"
     if _OPTIMIZER_NAME(name):
         return "optimizer"
     return "attribute" if _RANDOM_STATE_NAME(name) else "tensor"

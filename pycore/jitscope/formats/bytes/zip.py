@@ -97,9 +97,10 @@ class _Subfolder(Folder):
         return self._prefix + name in self._parent
 
     def blob(self, name: str) -> Blob:
-        if name not in self:
+        whole_name = self._prefix + name
+        if whole_name not in self._parent:
             raise missing(name)
-        return self._parent.blob(self._prefix + name)
+        return self._parent.blob(whole_name)
 
     def lookalikes(self) -> list[tuple[str, Blob]]:
         prefix, skip = self._prefix.lower(), len(self._prefix)

@@ -19,6 +19,7 @@ from jitscope.formats.guard import MALFORMED, MalformedError, diagnose, expect
 from jitscope.formats.pickle.builders import BUILDERS, Builder
 from jitscope.formats.pickle.objects import Global, PickledObject, Python2String
 from jitscope.formats.pickle.structure import check_structure, dismantle
+from jitscope.formats.pickle.tensor_records import HOOKS, REBUILD, match_tensor
 from jitscope.formats.tensors.tensor import Tensor
 
 T = TypeVar("T")
@@ -179,6 +180,7 @@ class Unpickler:
         marks: list[int] = []
         at = 0
         push, pop, keep, memo = stack.append, stack.pop, self._made.append, self._memo
+        shortcuts = {0x5D: self._int_list, 0x28: self._tensor}  # By the instruction that follows a MARK.
         try:
             for _ in range(limits.PICKLE_STEPS // _STEPS_PER_CHECK):
                 for _ in repeat(None, _STEPS_PER_CHECK):
@@ -193,7 +195,8 @@ class Unpickler:
                         memo[_UINT(data, at + 1)[0]] = stack[-1]
                         at += 5
                     elif code == 0x28:  # MARK
-                        if data[at + 1] == 0x5D and stack and (found := self._int_list(stack[-1], data, at)):
+                        shortcut = shortcuts.get(data[at + 1])
+                        if shortcut and stack and (found := shortcut(stack[-1], data, at)):
                             stack[-1], at = found
                         else:
                             marks.append(len(stack))
@@ -262,7 +265,7 @@ class Unpickler:
         except KeyError:
             raise MalformedError(f"byte {at} refers to something that was never stored") from None
 
-    def _int_list(self, function: object, data: bytes, at: int) -> tuple[list[int], int] | None:
+    def _int_list(self, function: object, data: bytes, at: int) -> tuple[object, int] | None:
         """A whole list of small integers in one step, and where it ends."""
         is_builder = type(function) is Global and function.name == "torch.jit._pickle.build_intlist"
         found = _SMALL_INTEGERS(data, at) if is_builder else None
@@ -270,6 +273,16 @@ class Unpickler:
             return None
         self.globals["torch.jit._pickle.build_intlist"] = True
         return self.keep(self.spend(list(found[1][1::2]))), found.end()
+
+    def _tensor(self, function: object, data: bytes, at: int) -> tuple[object, int] | None:
+        """A whole tensor in one step, and where it ends."""
+        is_builder = type(function) is Global and function.name == REBUILD and HOOKS in self.builders
+        record = match_tensor(data, at, self._memo) if is_builder else None
+        if record is None:
+            return None
+        self.globals[HOOKS] = True
+        args = record.arguments(self._refer(record.identifier), self.keep({}))
+        return self.call(function, self.keep(args)), record.end
 
     def _combine(self, code: int, stack: list[Any], marks: list[int]) -> bool:
         """Carries out an instruction that works on the stack alone. False if this is none of them."""
