@@ -109,6 +109,61 @@ def test_a_checkpoint_exports_its_contents_but_no_picture(run, root):
 def test_documentation_can_open_at_a_module_that_runs(model):
     loaded = jitscope.load(model)
     for module in ("block2", "block2.conv1"):
-        assert export(loaded, ".json", name="net", module=module) == export(loaded, ".json", name="net")
+        whole = json.loads(export(loaded, ".json", name="net"))
+        assert json.loads(export(loaded, ".json", name="net", module=module)) == {**whole, "module": module}
     with pytest.raises(jitscope.Error, match="runs no module 'stem'"):
         export(loaded, ".json", name="net", function="block2", module="stem")
+
+
+@pytest.fixture
+def transformer(root):
+    return root / "tests/fixtures/picture/transformer_traced.pt"
+
+
+@pytest.mark.parametrize(
+    ("module", "titles"),
+    [
+        ("second.mlp", ["Linear  mlp.0", "mlp.1  Gelu"]),
+        ("first.attn.qkv", ["Linear  qkv"]),
+    ],
+)
+def test_a_module_is_drawn_alone_with_the_shapes_that_it_has_in_the_model(run, transformer, tmp_path, module, titles):
+    result = run(
+        "export", transformer, "-o", "block.dot", "--module", module, "--input", "float32[7,3,8]", "--input", "?"
+    )
+    assert result.returncode == 0, result.stderr
+    text = (tmp_path / "block.dot").read_text()
+    assert re.findall(r'n\d+ \[label="([^"\\]+)', text.split(" -> ")[0])[1:] == [*titles, "output"]
+    assert "7\N{MULTIPLICATION SIGN}3\N{MULTIPLICATION SIGN}8" in text
+
+
+def test_a_list_of_modules_is_drawn_as_its_items(run, root, tmp_path):
+    run("export", root / "tests/fixtures/picture/tower.pt", "-o", "blocks.dot", "--module", "blocks", "--depth", "0")
+    text = (tmp_path / "blocks.dot").read_text()
+    assert ("blocks.0 … 7" in text, "blocks.8" in text, "stem" in text, "head" in text) == (True, True, False, False)
+
+
+def test_a_picture_for_a_paper(run, transformer, tmp_path):
+    pytest.importorskip("playwright")
+    words = ["--module", "first.attn", "--direction", "right", "--background", "transparent", "--colouring", "flops"]
+    result = run("export", transformer, "-o", "block.svg", *words)
+    assert result.returncode == 0, result.stderr
+    picture = ElementTree.parse(tmp_path / "block.svg").getroot()
+    assert float(picture.get("width")) > 2 * float(picture.get("height"))
+    assert picture.findall("{*}rect") == picture.findall(".//*[@data-action]") == []
+    texts = [text.text for text in picture.findall(".//{*}text")]
+    assert "query: 2\N{MULTIPLICATION SIGN}2\N{MULTIPLICATION SIGN}5\N{MULTIPLICATION SIGN}4" in texts
+    assert not {"mlp", "dropout"} & set(texts)
+    assert texts[-2] == "0"
+    assert texts[-1].endswith("FLOPs")
+
+
+def test_only_a_picture_has_a_background(run, transformer):
+    result = run("export", transformer, "-o", "graph.json", "--background", "white")
+    assert (result.returncode, "only .svg and .png have a background" in result.stderr) == (1, True)
+
+
+def test_a_loop_of_links_is_no_fault_of_ours(run, model, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    result = run("export", model, "-o", "loop/graph.dot")
+    assert (result.returncode, "cannot write" in result.stderr, "Traceback" in result.stderr) == (1, True, False)

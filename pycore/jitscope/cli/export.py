@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 from pathlib import Path
+from typing import cast
 
 from jitscope.cli.options import add_function_option, add_input_option
 from jitscope.cli.progress import progress
 from jitscope.diagnostics import Error
+from jitscope.integrations.browser import Look
 from jitscope.integrations.export import SUFFIXES, export
 from jitscope.integrations.files import write_atomically
 from jitscope.integrations.weights import save_weights
@@ -25,6 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_function_option(parser, "--method")
     add_input_option(parser)
     parser.add_argument("--depth", type=_depth, metavar="N", help="the levels of groups to open, or 'all'")
+    parser.add_argument("--module", metavar="PATH", help="draw one module, with the shapes that it has in the model")
+    parser.add_argument("--background", choices=("canvas", "white", "transparent"), help="of .svg and .png")
+    parser.add_argument("--direction", choices=("down", "right"), help="in which a .svg or .png flows")
+    parser.add_argument("--colouring", choices=("kind", "parameters", "flops"), help="of .svg and .png")
     parser.add_argument("--include-source", action="store_true", help="keep source text and paths in .html and .json")
 
 
@@ -46,6 +52,8 @@ def run(model: Model, args: argparse.Namespace) -> None:
         inputs=args.input or (),
         depth=args.depth,
         include_source=args.include_source,
+        module=args.module,
+        look=cast("Look", {key: value for key in Look.__annotations__ if (value := getattr(args, key))}),
     )
     write_atomically(args.output, content)
 
