@@ -19,7 +19,7 @@ from jitscope.formats.guard import MALFORMED, MalformedError, diagnose, expect
 from jitscope.formats.pickle.builders import BUILDERS, Builder
 from jitscope.formats.pickle.objects import Global, PickledObject, Python2String
 from jitscope.formats.pickle.structure import check_structure, dismantle
-from jitscope.formats.pickle.tensor_records import HOOKS, REBUILD, match_tensor
+from jitscope.formats.pickle.tensor_records import HOOKS, REBUILD, TensorRecords
 from jitscope.formats.tensors.tensor import Tensor
 
 T = TypeVar("T")
@@ -36,6 +36,7 @@ _LONGEST_NAME = 2_000
 _LONGEST_INTEGER = 1_024
 _LARGEST_KEY = 100
 _KEYS_PER_HASH = 32
+_MIXED = "it uses the memo in the ways of two protocols"
 _PYTHON2_MODULES = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 _WIDTHS = {b"U": 1, b"C": 1, b"\x8a": 1, b"T": 4, b"B": 4, b"\x8b": 4, b"\x8d": 8, b"\x8e": 8, b"\x96": 8}
 """Instructions that are followed by a length of this many bytes, and then by that much data."""
@@ -79,6 +80,7 @@ class Unpickler:
         self._persistent = persistent
         self._made: list[Any] = []
         self._memo: dict[int, object] = {}
+        self._records = TensorRecords(b"", self._memo)
         self._keys_by_hash: dict[int, list[object]] = {}
         self._work = limits.PICKLE_STEPS
         self._tensors = 0
@@ -107,6 +109,7 @@ class Unpickler:
         finally:
             value = None
             self._memo.clear()
+            self._records = TensorRecords(b"", self._memo)
             self._keys_by_hash.clear()
             dismantle(self._made, reached)
         raise PickleError(f"{self.name} {problem}", self.globals, is_truncated=is_truncated)
@@ -180,6 +183,7 @@ class Unpickler:
         marks: list[int] = []
         at = 0
         push, pop, keep, memo = stack.append, stack.pop, self._made.append, self._memo
+        records = self._records = TensorRecords(data, memo)
         shortcuts = {0x5D: self._int_list, 0x28: self._tensor}  # By the instruction that follows a MARK.
         try:
             for _ in range(limits.PICKLE_STEPS // _STEPS_PER_CHECK):
@@ -237,6 +241,8 @@ class Unpickler:
                         push(_INT(data, at + 1)[0])
                         at += 5
                     elif code == 0x94:  # MEMOIZE
+                        if records.has_matched:
+                            raise MalformedError(_MIXED)
                         memo[len(memo)] = stack[-1]
                         at += 1
                     elif code == 0x47:  # BINFLOAT
@@ -277,12 +283,12 @@ class Unpickler:
     def _tensor(self, function: object, data: bytes, at: int) -> tuple[object, int] | None:
         """A whole tensor in one step, and where it ends."""
         is_builder = type(function) is Global and function.name == REBUILD and HOOKS in self.builders
-        record = match_tensor(data, at, self._memo) if is_builder else None
+        record = self._records.match(at) if is_builder else None
         if record is None:
             return None
         self.globals[HOOKS] = True
-        args = record.arguments(self._refer(record.identifier), self.keep({}))
-        return self.call(function, self.keep(args)), record.end
+        identifier, view, end = record
+        return self.call(function, (self._refer(identifier), *view, {})), end
 
     def _combine(self, code: int, stack: list[Any], marks: list[int]) -> bool:
         """Carries out an instruction that works on the stack alone. False if this is none of them."""
@@ -374,6 +380,8 @@ class Unpickler:
         if code == b"p":  # PUT
             self._memo[int(line[:10])] = stack[-1]
         elif code == b"g":  # GET
+            if self._records.has_matched:
+                raise MalformedError(_MIXED)
             stack.append(self._memo[int(line[:10])])
         else:
             stack.append(self._refer(_text(line)) if code == b"P" else _written_value(code, line))
