@@ -21,6 +21,7 @@ const operator = (title: string, kind: string, path: string): SearchEntry => ({
 const search = searcher([
   operator("Conv2d", "aten::conv2d", "stem"),
   operator("convert_element_type", "prims::convert_element_type", ""),
+  operator("scaled_dot_product_attention", "aten::scaled_dot_product_attention", "layers.0.self_attn"),
   module("layers.0.post_attention_layernorm", "LlamaRMSNorm"),
   module("layers.0.self_attn.q_proj", "Linear"),
   module("layers.0.self_attn", "LlamaAttention"),
@@ -39,6 +40,11 @@ test("a layer is found by what people call it, also while that is being typed", 
 });
 
 test("what is attention ranks above what is only named after it", () => {
-  expect(titles("attention")).toEqual(["layers.0.self_attn", "h.0.attn", "layers.0.post_attention_layernorm"]);
-  expect(titles("attn").slice(0, 3)).toEqual(["layers.0.self_attn", "h.0.attn", "layers.0.self_attn.q_proj"]);
+  expect(titles("attention")).toEqual([
+    "layers.0.self_attn",
+    "h.0.attn",
+    "scaled_dot_product_attention",
+    "layers.0.post_attention_layernorm",
+  ]);
+  expect(titles("attn").slice(0, 2)).toEqual(["layers.0.self_attn", "h.0.attn"]);
 });

@@ -59,11 +59,13 @@ function synonymsOf(word: string): string[] {
 }
 
 /** Lower is better. Infinity is no match. */
-function distance({ title, path, own, heads, words }: Prepared, word: string, synonyms: string[]): number {
+function distance({ entry, title, path, own, heads, words }: Prepared, word: string, synonyms: string[]): number {
   if (title === word || (path === word && own.includes(word))) return 0;
   if (title.startsWith(word) && !synonyms.length) return 1;
-  if (heads.includes(word)) return 1;
-  if (heads.some((head) => synonyms.includes(head))) return 1.5;
+  // A module of attention comes before the `scaled_dot_product_attention` inside it, but `conv2d` is all of its layer.
+  const part = entry.type === "operator" && new Set(words).size > 2 ? 0.6 : 0;
+  if (heads.includes(word)) return 1 + part;
+  if (heads.some((head) => synonyms.includes(head))) return 1.1 + part;
   if (title.startsWith(word)) return 1.75;
   if (title.includes(word)) return 2;
   if (own.includes(word) || words.some((each) => synonyms.includes(each))) return 3;
