@@ -1,4 +1,4 @@
-/** The classes that colour a box: by what it is, or by its share of the parameters or of the work. */
+/** The classes that colour a box: by what it is or what became of it, or by an amount such as its FLOPs. */
 
 import type { Scene } from "../layout/scene";
 import type { Box, Role } from "../protocol/graph";
@@ -6,7 +6,11 @@ import { isTerminal } from "./face";
 import { allScenes } from "./places";
 import { HEAT_STEPS } from "./style";
 
-export type Colouring = "kind" | "parameters" | "flops";
+export type Colouring = "kind" | "parameters" | "flops" | "memory" | "moved";
+
+/** Where each step of the colouring by movement ends. A fine-tune moves weights by 0.1%, and statistics by 50%. */
+const MOVEMENTS = [1e-4, 1e-3, 1e-2, 1e-1];
+export const MOVEMENT_LEGEND = ["Weights: equal", "moved 10% or more"];
 
 const FAMILIES: Partial<Record<Role, string>> = {
   if: "flow",
@@ -16,10 +20,21 @@ const FAMILIES: Partial<Record<Role, string>> = {
   hook: "aside",
   piece: "plain",
   call: "plain",
+  fold: "plain",
 };
 
 export function familyClass(box: Box): string {
+  if (box.change) return `jv-of-${box.change === "none" ? "plain" : box.change === "inside" ? "changed" : box.change}`;
   return `jv-of-${FAMILIES[box.role] ?? "module"}`;
+}
+
+function operatorClass({ change, category, role }: Box): string {
+  if (!change || role === "error") return `jv-solid jv-is-${category ?? "data"}`;
+  return change === "none" ? "jv-heat-0" : `jv-solid jv-is-${change}`;
+}
+
+function movementStep({ moved }: Box): number {
+  return moved ? 1 + MOVEMENTS.filter((end) => moved >= end).length : 0;
 }
 
 export class Palette {
@@ -40,11 +55,12 @@ export class Palette {
   }
 
   classOf(box: Box, isOpen: boolean): string {
-    if (isTerminal(box)) return "jv-terminal";
+    if (isTerminal(box) && (box.change ?? "none") === "none") return "jv-terminal";
     const family = box.holds === undefined && box.role !== "branch" ? "" : familyClass(box);
-    if (this.colouring === "kind" || isOpen || box.role === "error") {
-      return family || `jv-solid jv-is-${box.category ?? "data"}`;
-    }
+    // What came or went has not moved, and must not pass for equal.
+    const isOneSided = this.colouring === "moved" && (box.change === "added" || box.change === "removed");
+    if (this.colouring === "kind" || isOpen || box.role === "error" || isOneSided) return family || operatorClass(box);
+    if (this.colouring === "moved") return `${family} jv-heat-${movementStep(box)}`;
     const amount = box[this.colouring] ?? 0;
     // The square root keeps small layers apart from empty ones when one layer dwarfs the rest.
     return `${family} jv-heat-${amount > 0 ? Math.ceil(Math.sqrt(amount / this.most) * (HEAT_STEPS - 1)) : 0}`;
