@@ -109,7 +109,7 @@ def read(found: Found, file_name: str) -> Checkpoint:
     is_described = found.home is not None and (found.is_main or bool(parts))
     config = sharded.read_config(found.home, found.folder.warnings) if found.home and is_described else None
     if config and type(value) is dict:
-        value = {config[0]: config[1], **value}
+        value = {**value, config[0]: value.get(config[0], config[1])}
     protocol = max([_protocol(part) for part in parts.values() or [found]])
     model = Checkpoint(format_, value, Saved(found, globals_, protocol, parts, config[1] if config else {}))
     if os.path.isdir(found.path) and all([kind == "folder" for kind, _ in found.wrappers]):
