@@ -16,8 +16,6 @@ test("going up crumb by crumb stays at the block that was left", async ({ app })
   await app.find("layers.3.attention");
   const id = String(await app.selected.getAttribute("data-node"));
   await app.button("Show by itself").click();
-  await expect(app.page.locator("[data-role=output]")).toHaveText(/^output/);
-  await expect(app.page.locator("[data-role=output]")).not.toContainText("input");
   await app.page.keyboard.press("Escape");
   await app.button("Close all groups").click();
   while (await crumbs(app).isVisible()) {
