@@ -27,6 +27,8 @@ const PREPARING_DELAY = 200;
 const isEqual = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
 
 export class Navigation {
+  /** Whether a function that lacks inputs is drawn again with inferred ones. */
+  infersInputs = true;
   private readonly picture = signal<PictureState | null>(null);
   private readonly recalled = signal<ViewState>({});
   private readonly visits = new Map<string, Visit>();
@@ -72,6 +74,7 @@ export class Navigation {
 
   clear(): void {
     this.latestDraw++;
+    this.infersInputs = true;
     this.visits.clear();
     [this.wanted, this.trip, this.isSwapping] = [null, undefined, false];
     this.recalled.value = {};
@@ -97,7 +100,12 @@ export class Navigation {
       if (turn === this.latestDraw) [this.wanted, this.isSwapping] = [null, false];
     }
     // Shapes follow the first picture, which does not wait for the search.
-    if (turn === this.latestDraw && this.store.shown.peek()?.drawing.lacksInputs && this.store.backend.peek()?.isLive) {
+    if (
+      turn === this.latestDraw &&
+      this.store.shown.peek()?.drawing.lacksInputs &&
+      this.infersInputs &&
+      this.store.backend.peek()?.isLive
+    ) {
       this.store.attempt(this.redraw({ sizes: {} }));
       return;
     }

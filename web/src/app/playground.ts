@@ -31,6 +31,8 @@ export class PlaygroundSession implements Playground {
 
   async start(state: ViewState): Promise<void> {
     this.store.adopt(this.backend, { name: "Playground", format: "", entry: "" }, "source");
+    // Inferred inputs would decide the branches, and so hide code that has just been typed.
+    this.store.navigation.infersInputs = false;
     this.store.navigation.recall(state);
     try {
       await this.update();

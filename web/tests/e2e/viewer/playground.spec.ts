@@ -8,6 +8,8 @@ import { expect, test, viewerFile } from "./driver.ts";
 test("the graph follows the text, and an error keeps the last good graph", async ({ app }) => {
   await app.example("Playground");
   await expect(app.boxes("aten::softmax")).toHaveCount(1);
+  await app.settle();
+  await expect(app.boxes("prim::If")).toHaveCount(1);
   const editor = app.page.getByRole("textbox", { name: "Playground" });
 
   await editor.fill("def f(x):\n    return x.relu()");
