@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
 import jitscope
@@ -31,9 +32,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_function_option(parser)
     parser.add_argument("--all", action="store_true", help="list every difference, and each tensor by itself")
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
+    parser.add_argument("-o", "--output", type=_page, metavar="OUT", help="also save the comparison as an .html page")
     parser.add_argument("--strict", action="store_true", help="exit with 3 if the two differ")
     parser.add_argument("--git", action="store_true", help="take the arguments that git gives to a diff driver")
     parser.set_defaults(refuse=parser.error)
+
+
+def _page(text: str) -> Path:
+    if not text.lower().endswith(".html"):
+        raise argparse.ArgumentTypeError("expected a name that ends in .html")
+    return Path(text)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -79,6 +87,16 @@ def _load(path: str, member: str | None, side: str) -> Model:
         raise jitscope.Error(f"the {side} file: {error}") from error
 
 
+def _save_page(comparison: Comparison, names: tuple[str, str], path: Path) -> None:
+    from jitscope.integrations.pages import graph_page
+    from jitscope.view.comparing.opened import OpenComparison
+    from jitscope.view.comparing.snapshot import snapshot
+
+    opened = OpenComparison(comparison, names)
+    stored = json.dumps(snapshot(opened), separators=(",", ":"), allow_nan=False)
+    path.write_bytes(graph_page(stored.encode(), title=opened.name).encode(errors="replace"))
+
+
 def _compare(args: argparse.Namespace, old: str, new: str) -> bool:
     members = args.member or [None]
     if len(members) > 2:
@@ -87,6 +105,8 @@ def _compare(args: argparse.Namespace, old: str, new: str) -> bool:
         models = _load(old, members[0] or None, "old"), _load(new, members[-1] or None, "new")
         comparison = Comparison(*models, args.input, function=args.function, progress=report)
         text = json.dumps(comparison.to_dict()) if args.json else as_text(comparison, is_whole=args.all)
+        if args.output is not None:
+            _save_page(comparison, (os.path.basename(old), os.path.basename(new)), args.output)
     show(text)
     named = [
         f"{os.path.basename(path)}: {each}" for path, m in zip((old, new), models, strict=True) for each in m.warnings

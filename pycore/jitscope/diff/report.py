@@ -45,9 +45,10 @@ def facts(comparison: Comparison) -> list[tuple[str, str]]:
     old, new = comparison.interfaces
     found = [("Format", _both(*[model.format for model in comparison.models]))]
     if old is not None and new is not None:
-        found.append(("Signature", old.signature))
-        if new.signature != old.signature:
-            found.append(("", f"→ {new.signature}"))
+        is_same = old.signature == new.signature
+        found += (
+            [("Signature", old.signature)] if is_same else [("Old call", old.signature), ("New call", new.signature)]
+        )
     has_modules = all([model.root is not None for model in comparison.models])
     if has_modules:
         found.append(("Parameters", _counts(*comparison.parameters)))

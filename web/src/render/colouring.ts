@@ -57,9 +57,10 @@ export class Palette {
   classOf(box: Box, isOpen: boolean): string {
     if (isTerminal(box) && (box.change ?? "none") === "none") return "jv-terminal";
     const family = box.holds === undefined && box.role !== "branch" ? "" : familyClass(box);
-    // What came or went has not moved, and must not pass for equal.
-    const isOneSided = this.colouring === "moved" && (box.change === "added" || box.change === "removed");
-    if (this.colouring === "kind" || isOpen || box.role === "error" || isOneSided) return family || operatorClass(box);
+    // What came, went or was reshaped has no distance, and must not pass for equal.
+    const isUnmeasured = this.colouring === "moved" && !box.moved && box.change !== "none";
+    if (this.colouring === "kind" || isOpen || box.role === "error" || isUnmeasured)
+      return family || operatorClass(box);
     if (this.colouring === "moved") return `${family} jv-heat-${movementStep(box)}`;
     const amount = box[this.colouring] ?? 0;
     // The square root keeps small layers apart from empty ones when one layer dwarfs the rest.

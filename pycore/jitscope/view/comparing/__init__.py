@@ -1,0 +1,1 @@
+"""Two models as the page shows them: one merged picture, or one tree."""
