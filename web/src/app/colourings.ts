@@ -14,6 +14,7 @@ export const COLOURINGS: ColouringChoice[] = [
   { id: "kind", label: "kind" },
   { id: "parameters", label: "parameters" },
   { id: "flops", label: "FLOPs" },
+  { id: "memory", label: "memory" },
 ];
 
 export function offeredColourings(store: ViewerStore): ColouringChoice[] {

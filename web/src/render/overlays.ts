@@ -1,11 +1,17 @@
 /** The breadcrumb of a full-screen group, and the legend of a colouring. */
 
+import { formatBytes } from "../panels/format";
 import type { BoxId } from "../protocol/graph";
-import type { Palette } from "./colouring";
+import type { Colouring, Palette } from "./colouring";
 import { HEAT_STEPS } from "./style";
 import { describeFlops, describeParameters, printable } from "./text";
 
 const MOST_CRUMBS = 8;
+const SCALES: Partial<Record<Colouring, { none: string; describe(amount: number): string }>> = {
+  parameters: { none: "No parameters here.", describe: describeParameters },
+  flops: { none: "No FLOPs are known here. They need the inputs' shapes.", describe: describeFlops },
+  memory: { none: "No memory is known here. It needs the inputs' shapes.", describe: (n) => `${formatBytes(n)} live` },
+};
 
 export function html(
   name: string,
@@ -35,14 +41,12 @@ export function fillBreadcrumb(
 }
 
 export function fillLegend(element: HTMLElement, { colouring, most }: Palette): void {
+  const scale = SCALES[colouring];
   element.hidden = colouring === "kind";
-  if (most === 0) {
-    const note =
-      colouring === "flops" ? "No FLOPs are known here. They need the inputs' shapes." : "No parameters here.";
-    element.replaceChildren(html("span", {}, element.hidden ? "" : note));
+  if (!scale || most === 0) {
+    element.replaceChildren(html("span", {}, scale?.none ?? ""));
     return;
   }
   const swatches = Array.from({ length: HEAT_STEPS }, (_, step) => html("i", { class: `jv-swatch-${step}` }));
-  const greatest = colouring === "flops" ? describeFlops(most) : describeParameters(most);
-  element.replaceChildren(html("span", {}, "0"), ...swatches, html("span", {}, greatest));
+  element.replaceChildren(html("span", {}, "0"), ...swatches, html("span", {}, scale.describe(most)));
 }
