@@ -122,6 +122,7 @@ class Memory:
                 "tensor": str(largest.tensor),
                 "from": largest.maker,
             },
+            "by_module": self.by_module,
             "gaps": self.gaps,
         }
 
