@@ -22,7 +22,10 @@ def build(folder: Path, *, site_only: bool = False) -> None:
         build_runtime(runtime)
         files: Files = build_site(runtime)
         if not site_only:
-            files = {f"site/{name}": content for name, content in files.items()} | build_templates(runtime, files)
+            templates = build_templates(runtime, files)
+            # The page packs the viewer itself when it saves a comparison.
+            files |= {name: content for name, content in templates.items() if name.startswith("export/")}
+            files = {f"site/{name}": content for name, content in files.items()} | templates
     shutil.rmtree(folder, ignore_errors=True)
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

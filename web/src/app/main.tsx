@@ -27,8 +27,7 @@ effect(() => {
 
 const input = document.querySelector("input[type=file]") as HTMLInputElement;
 const takeFile = () => {
-  const file = input.files?.[0];
-  if (file) page.openFile(file);
+  page.openFiles([...(input.files ?? [])]);
   // Without this, choosing the same file again would be no change.
   input.value = "";
 };
