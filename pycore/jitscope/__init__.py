@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 from jitscope.diagnostics import CompileError, Error
@@ -15,20 +16,47 @@ if TYPE_CHECKING:
     from jitscope.analysis.findings.report import Report
     from jitscope.analysis.signature import Signature
     from jitscope.analysis.summary import Summary
+    from jitscope.decompiler.output import Decompiled
     from jitscope.diff.comparison import Comparison
+    from jitscope.integrations.jupyter import Shown
     from jitscope.ir.graph import Graph
     from jitscope.model.model import Model
 
-__all__ = ["CompileError", "Error", "check", "compare", "compile", "load", "signature", "simplify", "summarize"]
+__all__ = [
+    "CompileError",
+    "Error",
+    "check",
+    "compare",
+    "compile",
+    "decompile",
+    "load",
+    "save_weights",
+    "show",
+    "signature",
+    "simplify",
+    "summarize",
+]
 
 # Each function imports what it needs, so that a command pays only for the parts that it uses.
 
 
-def load(file: str | PathLike[str] | BinaryIO, *, member: str | None = None) -> Model:
-    """Open any supported file, told by its content. `member` picks one of several models in a bundle."""
+def load(
+    file: str | PathLike[str] | BinaryIO,
+    *,
+    member: str | None = None,
+    build: str | None = None,
+    weights: str | PathLike[str] | BinaryIO | None = None,
+) -> Model:
+    """Open any supported file or folder, told by its content. `member` picks one of several models in a bundle.
+
+    For the source of an `nn.Module`, `build` is an expression that makes it, and `weights` a checkpoint to join to it.
+    """
     from jitscope.readers.open import load
 
-    return _displayable(load(file, member=member))
+    model = load(file, member=member, build=build, weights=weights)
+    path = file if isinstance(file, str | os.PathLike) else getattr(file, "name", "")
+    model.file_name = "" if isinstance(path, int) else os.path.basename(os.fsdecode(path))
+    return _displayable(model)
 
 
 def compile(text: str) -> Model:
@@ -71,6 +99,36 @@ def check(model: Model, *, function: str | None = None) -> Report:
     from jitscope.analysis.findings.report import check
 
     return check(model, function=function)
+
+
+def save_weights(model: Model, file: str | PathLike[str]) -> None:
+    """Write all the weights as safetensors, which PyTorch loads without running anything."""
+    from pathlib import Path
+
+    from jitscope.integrations.weights import save_weights
+
+    save_weights(model, Path(file))
+
+
+def decompile(model: Model, directory: str | PathLike[str] | None = None) -> Decompiled:
+    """The model as PyTorch source. With `directory`, it writes `model.py` and `weights.safetensors` there."""
+    from jitscope.decompiler.output import decompile
+
+    return decompile(model, directory)
+
+
+def show(
+    model: Model,
+    inputs: Sequence[str] | None = None,
+    *,
+    function: str | None = None,
+    module: str | None = None,
+    height: int = 560,
+) -> Shown:
+    """The graph for a notebook, with the shapes that `inputs` give. It opens on `module` if one is named."""
+    from jitscope.integrations.jupyter import show
+
+    return show(model, function=function, module=module, inputs=inputs or (), height=height)
 
 
 def _displayable(model: Model) -> Model:

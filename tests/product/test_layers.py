@@ -28,7 +28,7 @@ LAYERS = [
     "readers",
     "partial_eval",
     "analysis",
-    "decompile",
+    "decompiler",
     "diff",
     "view",
     "integrations",

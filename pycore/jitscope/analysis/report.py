@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
+from jitscope.analysis.memory import LEFT_OUT
 from jitscope.diagnostics import shorten
 from jitscope.ir.abstract import format_shape
 from jitscope.readers.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
     from jitscope.model.model import Model
-    from jitscope.readers.tree import Entry
 
 _MOST_SHAPES: Final = 3
-_MOST_CHILDREN: Final = 5000
-_MOST_ROWS: Final = 50_000
 _MOST_FLAGGED: Final = 20
 _LONGEST_RESULT: Final = 1000
 _LONGEST_CELL: Final = 120
@@ -34,21 +32,20 @@ class Section(NamedTuple):
 
 
 def build_report(summary: dict[str, Any], model: Model, depth: int | None = None) -> list[Section]:
-    """`summary` is `Summary.to_dict()`. Text from the file comes out with its control characters escaped."""
+    """`summary` is `Summary.for_report()`. Text from the file comes out with its control characters escaped."""
     sections = [Section("Format", [summary["format"]])]
     if isinstance(model, Checkpoint):
-        sections.append(Section("", _checkpoint_table(model.tree, depth)))
-        totals = model.tree.totals
-        counted = f"{totals.tensors:,} tensors, {totals.elements:,} values, {format_bytes(totals.nbytes)}"
-        sections.append(Section("Total", [counted]))
-        sections.append(Section("No graph", [model.advice, *[f"  {line}" for line in model.export_code.splitlines()]]))
+        from jitscope.analysis.checkpoint_report import COLUMNS, checkpoint_report
+
+        rows, paragraphs = checkpoint_report(model, depth)
+        sections += [Section("", Table(COLUMNS, rows, 2)), *[Section(*paragraph) for paragraph in paragraphs]]
     else:
         sections.append(Section("Methods", summary["methods"] or ["none"]))
         if summary["function"] is not None:
             sections += [_inputs(summary), Section("Outputs", [shorten(summary["result"] or "none", _LONGEST_RESULT)])]
         if summary["modules"]:
             sections.append(Section("", _module_table(summary, depth)))
-        sections += _totals(summary)
+        sections += _totals(summary) + _memory(summary["memory"])
     flagged = summary["safety"]["flagged"]
     findings = [f"{finding['name']}: {finding['reason']}" for finding in flagged[:_MOST_FLAGGED]]
     findings += [f"and {len(flagged) - _MOST_FLAGGED:,} more"] if len(flagged) > _MOST_FLAGGED else []
@@ -143,7 +140,7 @@ def _module_table(summary: dict[str, Any], depth: int | None) -> Table:
         if call["outputs"]:
             returned.setdefault(call["module"], []).append(_shapes(_named(call)))
     returned[top] = [_shapes(_named(summary))]
-    rows = []
+    rows, has_memory = [], bool(summary["memory"]) and not summary["memory"]["gaps"]
     for module in modules:
         path = module["path"]
         if depth is not None and path != top and path.count(".") - (top.count(".") if top else -1) > depth:
@@ -163,7 +160,9 @@ def _module_table(summary: dict[str, Any], depth: int | None) -> Table:
                 _flops(module["flops"], module["flops_complete"] or summary["function"] is None),
             ]
         )
-    return Table(["Module", "Class", "Output", "Parameters", "Buffers", "Bytes", "FLOPs"], rows, 3)
+        rows[-1] += [format_bytes(module["peak_bytes"]) if module["peak_bytes"] else ""] * has_memory
+    columns = ["Module", "Class", "Output", "Parameters", "Buffers", "Bytes", "FLOPs"]
+    return Table(columns + ["Peak memory"] * has_memory, rows, 3)
 
 
 def _count(number: int) -> str:
@@ -185,23 +184,13 @@ def _totals(summary: dict[str, Any]) -> list[Section]:
     return [*sections, Section("FLOPs", [headline, *[f"- {gap}" for gap in gaps]])]
 
 
-def _checkpoint_table(root: Entry, depth: int | None) -> Table:
-    rows: list[list[str]] = []
-    pending: list[tuple[Entry | int, int]] = [(root, 0)]
-    while pending and len(rows) < _MOST_ROWS:
-        entry, level = pending.pop()
-        indent = "  " * max(0, level - 1)
-        if isinstance(entry, int):
-            rows.append([f"{indent}… {entry:,} more", "", "", ""])
-            continue
-        totals = entry.totals
-        if level or not entry.count:
-            sizes = [_count(totals.elements), format_bytes(totals.nbytes) if totals.tensors else ""]
-            rows.append([indent + (entry.name if level else "(root)"), entry.text, *sizes])
-        is_spelled_out = entry.text[:1] in "[(" and not totals.tensors
-        if (depth is None or level < max(depth, 1)) and not (is_spelled_out and level):
-            shown = _MOST_CHILDREN if totals.tensors else _MOST_FLAGGED * 5
-            pending += [(entry.count - shown, level + 1)] if entry.count > shown else []
-            pending += [(child, level + 1) for child in reversed(entry.children(0, shown))]
-    rows += [["… and more", "", "", ""]] if pending else []
-    return Table(["Name", "Holds", "Values", "Bytes"], rows, 2)
+def _memory(memory: dict[str, Any] | None) -> list[Section]:
+    if memory is None or (largest := memory["largest"]) is None:
+        return []
+    peak = f"{'at least ' * bool(memory['gaps'])}{format_bytes(memory['peak_bytes'])}"
+    lines = [
+        f"{peak} of live activations at the peak, in {memory['peak_module'] or '(root)'}",
+        f"largest tensor: {largest['tensor']} ({format_bytes(largest['bytes'])}), from {largest['from']}",
+        f"left out: {'; '.join([LEFT_OUT, *memory['gaps']])}",
+    ]
+    return [Section("Memory", lines)]

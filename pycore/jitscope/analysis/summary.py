@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Final
 
+from jitscope.analysis import checkpoint_totals
 from jitscope.analysis.cost import Flops
+from jitscope.analysis.memory import Memory
 from jitscope.diagnostics import CompileError, Error
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.formats.tensors.ties import count_once
 from jitscope.ir.describe import describe
 from jitscope.model.modules import ModuleInfo, module_tree
+from jitscope.readers.checkpoint import Checkpoint
 from jitscope.sizes import Formula
 
 if TYPE_CHECKING:
@@ -30,17 +34,12 @@ class Summary:
     def __init__(self, model: Model, evaluation: Evaluation | None) -> None:
         self._model = model
         self._evaluation = evaluation
-        self._tree = (
-            evaluation.module if evaluation is not None and evaluation.module is not None else module_tree(model)
-        )
         self.outputs: list[Sizes] = [_sizes(tensor) for tensor in evaluation.output_tensors] if evaluation else []
         """The shape of each returned tensor. None stands for an unknown size or rank."""
         self._flops = Flops(evaluation) if evaluation else None
         self.flops = self._flops.total if self._flops else 0
         self.flops_gaps = list(self._flops.gaps) if self._flops else ["everything: there is no graph to count"]
         """What `flops` lacks. It is empty if the count is complete."""
-        self.parameters = self._tree.parameters if self._tree else 0
-        self.buffers = self._tree.buffers if self._tree else 0
         self.calls: list[dict[str, Any]] = [
             {
                 "module": call.module,
@@ -55,20 +54,36 @@ class Summary:
         if evaluation is not None and evaluation.failure is not None:
             self.warnings.append(f"{evaluation.function.name} does not return: {evaluation.failure}")
 
+    @cached_property
+    def _tree(self) -> ModuleInfo | None:
+        evaluation = self._evaluation
+        return evaluation.module if evaluation and evaluation.module is not None else module_tree(self._model)
+
+    @property
+    def parameters(self) -> int:
+        return self._tree.parameters if self._tree else 0
+
+    @property
+    def buffers(self) -> int:
+        return self._tree.buffers if self._tree else 0
+
     def __str__(self) -> str:
         from jitscope.analysis.report import as_text, build_report
 
-        return as_text(build_report(self.to_dict(), self._model))
+        return as_text(build_report(self.for_report(), self._model))
 
     def __repr__(self) -> str:
         return str(self)
 
-    def to_dict(self) -> dict[str, Any]:
-        from jitscope.readers.audit.findings import audit
+    def for_report(self) -> dict[str, Any]:
+        """A checkpoint's table is made from its tree, so the rest of `to_dict` would be wasted on it."""
+        is_checkpoint = isinstance(self._model, Checkpoint)
+        return {"format": self._model.format, "safety": _safety(self._model)} if is_checkpoint else self.to_dict()
 
+    def to_dict(self) -> dict[str, Any]:
         model, evaluation, tree = self._model, self._evaluation, self._tree
-        found = audit(model)
-        constants = count_once(_constants(evaluation) if evaluation else [])
+        constants = count_once(_constants(evaluation, tree) if evaluation else [])
+        memory = Memory(evaluation) if evaluation else None
         return {
             "version": FORMAT_VERSION,
             "format": model.format,
@@ -82,18 +97,17 @@ class Summary:
             "output_dtypes": [tensor.dtype for tensor in evaluation.output_tensors] if evaluation else [],
             "flops": self.flops,
             "flops_gaps": self.flops_gaps,
+            "memory": memory and memory.to_dict(),
             "parameters": self.parameters,
             "parameter_bytes": tree.parameter_bytes if tree else 0,
             "buffers": self.buffers,
             "buffer_bytes": tree.buffer_bytes if tree else 0,
             "constants": constants.elements + (tree.attributes if tree else 0),
             "constant_bytes": constants.nbytes + (tree.attribute_bytes if tree else 0),
-            "modules": [_module(module, self._flops) for module in tree.walk()] if tree else [],
+            "modules": [_module(module, self._flops, memory) for module in tree.walk()] if tree else [],
             "calls": self.calls,
-            "safety": {
-                "verdict": found.verdict,
-                "flagged": [{"name": f.name, "reason": f.reason, "where": list(f.where)} for f in found.flagged],
-            },
+            "safety": _safety(model),
+            **(checkpoint_totals.as_json(model) if isinstance(model, Checkpoint) else {}),
             "warnings": self.warnings,
         }
 
@@ -121,6 +135,14 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: Fu
     if evaluation.failure is not None and evaluation.input_source == "given":
         raise Error(str(evaluation.failure))
     return Summary(model, evaluation)
+
+
+def _safety(model: Model) -> dict[str, Any]:
+    from jitscope.readers.audit.findings import audit
+
+    found = audit(model)
+    flagged = [{"name": f.name, "reason": f.reason, "where": list(f.where)} for f in found.flagged]
+    return {"verdict": found.verdict, "flagged": flagged}
 
 
 def _sizes(tensor: AbstractTensor) -> Sizes:
@@ -159,13 +181,15 @@ def _result(evaluation: Evaluation | None) -> str | None:
     return describe(evaluation.result, returned[0].type, is_whole=True) if evaluation and returned else None
 
 
-def _constants(evaluation: Evaluation) -> list[Tensor]:
+def _constants(evaluation: Evaluation, tree: ModuleInfo | None) -> list[Tensor]:
     """The tensors that are part of the code. Freezing a model turns its parameters into these."""
     saved = [node.outputs[0].saved for node in evaluation.graph.nodes if node.kind == "prim::Constant"]
-    return [item.value for item in saved if item is not None and isinstance(item.value, Tensor)]
+    tensors = [item.value for item in saved if item is not None and isinstance(item.value, Tensor)]
+    counted = {id(info.value) for info in tree.tensors} if tree else set()  # A mobile model's are its parameters.
+    return [tensor for tensor in tensors if id(tensor) not in counted]
 
 
-def _module(module: ModuleInfo, flops: Flops | None) -> dict[str, Any]:
+def _module(module: ModuleInfo, flops: Flops | None, memory: Memory | None) -> dict[str, Any]:
     return {
         "path": module.path,
         "class": module.class_name,
@@ -176,6 +200,7 @@ def _module(module: ModuleInfo, flops: Flops | None) -> dict[str, Any]:
         "buffer_bytes": module.buffer_bytes,
         "flops": flops.by_module.get(module.path, 0) if flops else 0,
         "flops_complete": flops is not None and module.path not in flops.incomplete,
+        "peak_bytes": memory.by_module.get(module.path, 0) if memory else 0,
         "tensors": [
             {"name": t.name, "role": t.role, "dtype": t.dtype, "shape": list(t.shape), "tied_to": t.tied_to}
             for t in module.tensors

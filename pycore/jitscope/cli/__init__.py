@@ -37,6 +37,7 @@ _COMMANDS = {
     "check": _Command("list hazards, such as training mode, a fixed batch size or NaN weights", "model.pt --strict"),
     "ir": _Command("print a graph as PyTorch's IR text", "model.pt --inline"),
     "code": _Command("print the TorchScript code that the file holds", "model.pt --function layer1.0"),
+    "decompile": _Command("write the model as PyTorch source, with its weights", "model.pt -o model"),
     "diff": _Command("say what changed between two models", "old.pt new.pt", reads_a_model=False),
     "export": _Command("save the graph as .html, .json, .svg, .png or .dot", "model.pt -o model.html"),
     "site": _Command("write the page as a static site, or as one file", "public", reads_a_model=False),
@@ -93,6 +94,8 @@ def _make_parser(chosen: str | None) -> argparse.ArgumentParser:
         if reads_a_model:
             command.add_argument("file", metavar="FILE", help="a model, a checkpoint or source; - is standard input")
             command.add_argument("--member", metavar="NAME", help="the model to open, if the file holds several")
+            command.add_argument("--build", metavar="EXPR", help="for source, what to build: 'Net(num_classes=10)'")
+            command.add_argument("--weights", metavar="FILE", help="for source, a checkpoint or safetensors to join")
         module = import_module(f"jitscope.cli.{name}")
         module.add_arguments(command)
         command.set_defaults(run=module.run)
@@ -125,7 +128,8 @@ def _run_on_model(args: argparse.Namespace) -> int | None:
     from jitscope.readers.open import SeveralModelsError
 
     try:
-        model = jitscope.load(_standard_input() if args.file == "-" else args.file, member=args.member)
+        file = _standard_input() if args.file == "-" else args.file
+        model = jitscope.load(file, member=args.member, build=args.build, weights=args.weights)
     except SeveralModelsError as error:
         raise jitscope.Error(f"{error}\nChoose one with --member NAME.") from error
     try:

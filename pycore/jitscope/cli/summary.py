@@ -26,7 +26,7 @@ def run(model: Model, args: argparse.Namespace) -> None:
     if args.json:
         show(json.dumps(summary.to_dict()))
     else:
-        sections = build_report(summary.to_dict(), model, args.depth)
+        sections = build_report(summary.for_report(), model, args.depth)
         if not (sys.stdout.isatty() and _show_in_colour(sections)):
             show(as_text(sections))
     for warning in summary.warnings:

@@ -8,9 +8,13 @@ import threading
 import webbrowser
 from pathlib import Path
 
+import jitscope
 from jitscope.cli.terminal import say, show
 from jitscope.diagnostics import Error
+from jitscope.formats.bytes.blobs import open_blob
+from jitscope.formats.shards import set_kind
 from jitscope.integrations.server import ViewServer
+from jitscope.readers.checkpoint import Checkpoint
 
 # A browser keeps a started Python for each port, so the same port makes the next start quick.
 _USUAL_PORT = 8437
@@ -23,11 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.file is not None:
-        if args.file.exists() and not args.file.is_file():
-            raise Error(f"{args.file} is not a file")
-        args.file.open("rb").close()
-    with _listen(args.port, args.file) as server, contextlib.suppress(KeyboardInterrupt):
+    files = [] if args.file is None else _files(args.file)
+    with _listen(args.port, files) as server, contextlib.suppress(KeyboardInterrupt):
         show(server.address)
         say("Press Ctrl+C to stop.")
         if not args.no_browser:
@@ -36,18 +37,33 @@ def run(args: argparse.Namespace) -> None:
         server.serve_forever()
 
 
+def _files(path: Path) -> list[Path]:
+    """Of a folder or an index, only the files that the model is read from."""
+    if not path.is_dir():
+        if path.exists() and not path.is_file():
+            raise Error(f"{path} is not a file")
+        blob = open_blob(path)
+        if set_kind(blob, blob.head(64)) is None:
+            return [path]
+    model = jitscope.load(path)
+    if not isinstance(model, Checkpoint) or not model.paths:
+        raise Error(f"{path} is not a folder of weights. Name the model's file.")
+    return [Path(name) for name in model.paths]
+
+
 def _port(text: str) -> int:
     if not text.isdecimal() or int(text) > 65535:
         raise argparse.ArgumentTypeError("a port is a number from 0 to 65535")
     return int(text)
 
 
-def _listen(port: int | None, file: Path | None) -> ViewServer:
+def _listen(port: int | None, files: list[Path]) -> ViewServer:
+    file, others = files[0] if files else None, files[1:]
     try:
-        return ViewServer(_USUAL_PORT if port is None else port, file)
+        return ViewServer(_USUAL_PORT if port is None else port, file, others)
     except OSError as error:
         if port is None:
-            return ViewServer(0, file)
+            return ViewServer(0, file, others)
         raise Error(f"cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ class Function(ABC):
     """Whether the values of its graph say what they were for the inputs that the file recorded."""
     input_conditions: Sequence[Condition] = ()
     """What the symbols in those shapes must meet, beyond their bounds. They are known once the graph is."""
+    is_dynamically_typed = False
+    """Whether the types of its parameters are only guesses, and its graph depends on the form of its arguments."""
+    assumptions: Sequence[str] = ()
+    """What its graph takes for granted, for the warnings of an evaluation."""
 
     def __init__(self, qualified_name: str, owner: ClassType | None = None, span: Span | None = None) -> None:
         self.qualified_name = qualified_name
@@ -53,6 +58,10 @@ class Function(ABC):
         that they are called on, not through `node.callee`, and pass spans through `own_span`.
         """
         return self.graph
+
+    def specialized(self, described: Sequence[object]) -> Function:
+        """The function to evaluate for arguments of which this much is known."""
+        return self
 
     def own_span(self, span: Span) -> Span:
         """The place in this function's own text that matches a span of `shared_graph`."""

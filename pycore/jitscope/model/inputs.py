@@ -103,10 +103,20 @@ def bind_inputs(function: Function, texts: list[str]) -> list[object]:
     values = []
     for text, parameter in zip(texts, parameters, strict=False):
         try:
-            values.append(parse_input(text, parameter.type))
+            is_typed = not function.is_dynamically_typed or _fits(text, parameter.type)
+            values.append(parse_input(text, parameter.type if is_typed else None))
         except Error as error:
             raise Error(f"input '{parameter.name}': {error}") from None
     return values
+
+
+def _fits(text: str, type_: Type) -> bool:
+    """A bare shape such as `[1, 3]` counts, so that it gets the advice to add a dtype."""
+    try:
+        parse_input(text, type_)
+    except Error:
+        return type_ is types.TENSOR and bool(re.fullmatch(r"\s*\[[\d\s,]+\]\s*", text))
+    return True
 
 
 def parse_input(text: str, type_: Type | None = None) -> object:

@@ -27,6 +27,8 @@ class Model:
         """The root module with its saved state."""
         self.extra_files: Mapping[str, Callable[[], bytes]] = {}
         self.find_risks: Callable[[], Audit] | None = None
+        self.file_name = ""
+        """Set by `jitscope.load`, for the title of its graph."""
         self.render_html: Callable[[Model], str] | None = None
         """Set by `jitscope.load` and `jitscope.compile`, which can reach the layers that draw."""
 

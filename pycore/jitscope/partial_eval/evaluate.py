@@ -53,7 +53,7 @@ def evaluate_with(
     sizes: Context | None = None,
 ) -> Evaluation:
     """`described` has what is known of each argument, as `parse_input` gives it."""
-    function, module = target
+    function, module = target.function.specialized(described), target.module
     _ = function.shared_graph  # Code that does not compile is an error, not an evaluation that stopped.
     graph = Graph(is_evaluated=True)
     evaluation = Evaluation(
@@ -122,7 +122,7 @@ def _arguments(ev: Evaluator, evaluation: Evaluation, described: Sequence[object
 
 
 def _warnings(ev: Evaluator, evaluation: Evaluation) -> list[str]:
-    warnings = list(ev.notes.warnings)
+    warnings = [*evaluation.function.assumptions, *ev.notes.warnings]
     if ev.notes.missing_rules and ev.inlined.recorded_sizes is None:
         warnings.append(f"No shape rule covers {', '.join(ev.notes.missing_rules)}, so the results are unknown.")
     if ev.saved.slots and evaluation.input_source != "none":

@@ -6,8 +6,8 @@ import { useLasting } from "../panels/hooks.ts";
 import { IconButton, Logo } from "../panels/icons.tsx";
 import { PageControls } from "../panels/toolbar.tsx";
 import { Frame, Workspace } from "../panels/workspace.tsx";
-import { droppedFiles } from "./openers.ts";
 import type { Activity, Page } from "./page.ts";
+import { droppedFiles } from "./sources.ts";
 import { About, Choice, StartScreen } from "./start.tsx";
 import type { ThemeSetting } from "./theme.ts";
 

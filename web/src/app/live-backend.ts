@@ -1,6 +1,6 @@
 /** The backend that asks Python. */
 
-import type { Engine, FileSource, MountedFile, Progress, SendOptions } from "../engine/types.ts";
+import type { Engine, FileSet, FileSource, MountedFile, Progress, SendOptions } from "../engine/types.ts";
 import {
   type Answer,
   type Backend,
@@ -10,6 +10,7 @@ import {
   type Reply,
 } from "../protocol/backend.ts";
 import type { Opened, Overview } from "../protocol/session.ts";
+import { wholeModel } from "./sources.ts";
 
 const AFTER_RESTART: SendOptions = { remember: "open" };
 
@@ -35,11 +36,16 @@ export class LiveBackend implements Backend {
     this.engine.cancel();
   }
 
+  /** The address of a folder or of a shard index, as the files that it stands for. */
+  whole(source: FileSource, onProgress?: (progress: Progress) => void): Promise<FileSource | FileSet> {
+    return wholeModel(this.engine, source, (path) => this.request("companions", { path }), onProgress);
+  }
+
   /** Makes a file readable by Python. Asking for the same one again, as for another of its models, fetches nothing. */
   async mount(source: FileSource, onProgress?: (progress: Progress) => void): Promise<MountedFile> {
     if (this.file && source === this.source) return this.file;
     [this.file, this.source] = [null, source];
-    const file = await this.engine.mount(source, onProgress);
+    const file = await this.engine.mount(await this.whole(source, onProgress), onProgress);
     if (source === this.source) this.file = file;
     return file;
   }

@@ -5,7 +5,8 @@ import { type Backend, BackendError } from "../protocol/backend.ts";
 import type { SeveralModels } from "../protocol/session.ts";
 import type { LinkState } from "./links.ts";
 import type { LiveBackend } from "./live-backend.ts";
-import { parseSnapshot, SnapshotBackend } from "./snapshot-backend.ts";
+import { parseSnapshot, SNAPSHOT_FORMAT, SnapshotBackend } from "./snapshot-backend.ts";
+import { gathered } from "./sources.ts";
 
 export interface OpeningJob {
   engine: Engine;
@@ -30,16 +31,11 @@ const OPENERS: Opener[] = [
 
 export async function openSources(sources: FileSource[], job: OpeningJob): Promise<Backend | SeveralModels> {
   for (const opener of OPENERS) {
-    const opened = await opener(sources, job);
+    const opened = await opener(gathered(sources), job);
     if (opened) return opened;
     job.check();
   }
   throw new BackendError(`These ${sources.length} files do not make up one model. Open them one at a time.`);
-}
-
-/** It must be called during the drop, after which the browser empties the transfer. */
-export async function droppedFiles(transfer: DataTransfer): Promise<File[]> {
-  return [...transfer.files];
 }
 
 export function nameOf(source: FileSource): string {
@@ -52,18 +48,19 @@ export function nameOf(source: FileSource): string {
   }
 }
 
-/** Of the files that jitscope opens, only a precompiled graph starts as a JSON object does. */
-async function isJson(file: File): Promise<boolean> {
-  return /^\s*\{\s*"/.test(await file.slice(0, SNIFFED_BYTES).text());
+/** The text of a precompiled graph. Any other JSON is Python's to read, or to name. */
+async function storedGraph(file: File): Promise<string | null> {
+  const text = /^\s*\{\s*"/.test(await file.slice(0, SNIFFED_BYTES).text()) ? await file.text() : "";
+  return text.includes(`"${SNAPSHOT_FORMAT}"`) ? text : null;
 }
 
 async function openOne([given, ...rest]: FileSource[], job: OpeningJob): Promise<Backend | SeveralModels | null> {
   if (rest.length > 0) return null;
   const mayBeJson = "url" in given && /\.json$/i.test(nameOf(given));
   const source = mayBeJson ? await job.engine.download(given.url, job.onProgress) : given;
-  const stored = source instanceof File && (await isJson(source)) ? await source.text() : null;
+  const stored = source instanceof File ? await storedGraph(source) : null;
   job.check();
   if (stored !== null) return new SnapshotBackend(parseSnapshot(stored));
-  const opened = await job.live.open(source, job.onProgress, job.link.member);
+  const opened = await job.live.open(given, job.onProgress, job.link.member);
   return "members" in opened ? opened : job.live;
 }

@@ -7,7 +7,7 @@ import type { Snapshot, StoredStep, StoredView } from "../protocol/snapshot.ts";
 
 type Handlers = { [K in Operation]?: (params: Params<K>) => Answer<K> | undefined };
 
-const SNAPSHOT_FORMAT: Snapshot["format"] = "jitscope-graph";
+export const SNAPSHOT_FORMAT: Snapshot["format"] = "jitscope-graph";
 const SNAPSHOT_VERSION: Snapshot["version"] = 1;
 const GRAPH_VERSION: GraphDocument["version"] = 1;
 

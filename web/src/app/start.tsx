@@ -4,6 +4,7 @@ import { Icon } from "../panels/icons.tsx";
 import { Failed } from "../panels/messages.tsx";
 import { EXAMPLES } from "./examples.ts";
 import type { Page } from "./page.ts";
+import { chooseFolder } from "./sources.ts";
 
 /** A sketch of each example's graph: its edges as a path, and its boxes as [x, y, width, colour]. */
 const SKETCHES: Record<string, { edges: string; boxes: [number, number, number, string][] }> = {
@@ -95,7 +96,12 @@ export function StartScreen({ page, chooseFile }: { page: Page; chooseFile(): vo
             <Icon name="open" />
             Open a model
           </button>
-          <p>or drop it anywhere on this page</p>
+          <p>
+            or drop it anywhere on this page, or{" "}
+            <button type="button" class="link" onClick={() => chooseFolder((folder) => page.openFiles([folder]))}>
+              choose a folder
+            </button>
+          </p>
           <p class="muted">TorchScript, torch.export (.pt2), checkpoints and safetensors, zipped or not</p>
           <form class="address" onSubmit={openAddress}>
             <input

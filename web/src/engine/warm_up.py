@@ -17,7 +17,7 @@ _SAMPLE = "/tmp/sample.pt"
 _REHEARSALS = 3
 
 # Opening a model needs none of these, so no visit pays for them until it asks.
-_ON_FIRST_USE = ("view/protocol/", "view/requests/", "decompile/", "diff/", "readers/eager/")
+_ON_FIRST_USE = ("view/protocol/", "view/requests/", "decompiler/", "diff/", "readers/eager/")
 _PACKAGE = Path(jitscope.__path__[0])
 
 for file in sorted(_PACKAGE.rglob("*.pyc")):

@@ -3,13 +3,14 @@
 import type { ComponentChildren } from "preact";
 import type { Selection, ViewerStore } from "../app/store.ts";
 import type { Argument, ContentRow } from "../protocol/session.ts";
-import { baseName, formatBytes } from "./format.ts";
+import { baseName } from "./format.ts";
 import { useAnswer } from "./hooks.ts";
 import { IconButton } from "./icons.tsx";
-import { Callout, Code, Failed, Message } from "./messages.tsx";
+import { ItemView } from "./item.tsx";
+import { Callout, Failed, Message } from "./messages.tsx";
 import { OverviewPanel } from "./overview.tsx";
 import { Breakable, Facts, Section } from "./sections.tsx";
-import { TensorList, TensorView } from "./tensor.tsx";
+import { TensorList } from "./tensor.tsx";
 
 function Sheet(props: { store: ViewerStore; title: string; subtitle?: string; children: ComponentChildren }) {
   const { store } = props;
@@ -143,8 +144,7 @@ function ItemSheet({ store, row }: { store: ViewerStore; row: ContentRow }) {
         <p class="mono">
           <Breakable text={row.path} />
         </p>
-        {row.tensor ? <TensorView key={row.tensor.key} store={store} tensor={row.tensor} /> : <Code text={row.text} />}
-        {!row.tensor && row.bytes > 0 && <Facts facts={[["Tensors inside", formatBytes(row.bytes)]]} />}
+        <ItemView store={store} row={row} />
       </div>
     </Sheet>
   );

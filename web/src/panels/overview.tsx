@@ -8,6 +8,7 @@ import { baseName, formatExact, plural } from "./format.ts";
 import { useAnswer } from "./hooks.ts";
 import { Icon } from "./icons.tsx";
 import { InputsForm } from "./inputs.tsx";
+import { MemorySection } from "./memory.tsx";
 import { Callout, Code, Failed, Message, Waiting } from "./messages.tsx";
 import { Breakable, Disclosure, Facts, Section } from "./sections.tsx";
 import { SignatureSections } from "./signature.tsx";
@@ -141,6 +142,7 @@ export function OverviewPanel({ store }: { store: ViewerStore }) {
         </div>
       )}
       {shown && signature && <SignatureSections store={store} view={shown.key} signature={signature} />}
+      {costs?.memory && <MemorySection store={store} memory={costs.memory} />}
       {drawing && drawing.parameters.length > 0 && (
         <Section title="Inputs">
           {signature && (

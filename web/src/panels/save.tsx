@@ -9,6 +9,7 @@ import type { Direction } from "../layout/geometry.ts";
 import type { Background } from "../render/export.ts";
 import { useDismiss } from "./hooks.ts";
 import { IconButton } from "./icons.tsx";
+import { SaveWeights } from "./save-weights.tsx";
 
 const BACKGROUNDS: Record<Background, string> = { canvas: "As shown", white: "White", transparent: "Transparent" };
 const DIRECTIONS: Record<Direction, string> = { down: "Top to bottom", right: "Left to right" };
@@ -68,6 +69,7 @@ export function SaveMenu({ store }: { store: ViewerStore }) {
               Save as PNG
             </button>
           </div>
+          <SaveWeights store={store} onStart={() => setOpen(false)} />
         </div>
       )}
     </div>

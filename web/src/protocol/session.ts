@@ -2,6 +2,7 @@
 /** The answers about a file, its drawings and its tensors. */
 
 import type { BoxId, GraphDocument } from "./graph.ts";
+import type { MemoryUse } from "./memory.ts";
 
 /** Lines count as in the original file, and columns from 0. */
 export interface Range {
@@ -144,6 +145,7 @@ export interface Costs {
   flops: Count;
   /** What the FLOPs lack, a sentence each. */
   flopsGaps: string[];
+  memory?: MemoryUse;
   warnings: string[];
 }
 

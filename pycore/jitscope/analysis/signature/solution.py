@@ -86,6 +86,11 @@ class Solution:
         except UnknownValueError:
             return None
 
+    def provisional(self, sizes: dict[str, int]) -> dict[str, int]:
+        """The values that the evaluation's own names have at these sizes."""
+        values = {name: substitute(value, sizes) for name, value in self._values.items()}
+        return {name: value for name, value in values.items() if isinstance(value, int)}
+
     def renamed(self, known: object) -> object:
         def rename(item: object) -> object:
             if isinstance(item, Several):

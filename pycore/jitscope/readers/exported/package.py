@@ -70,6 +70,12 @@ class ExportedModel(Model):
     def state_dict(self) -> dict[str, Tensor]:
         return {name: value for name, value in self._weights.items() if isinstance(value, Tensor)}
 
+    @property
+    def call_signature(self) -> Json:
+        """How the inputs and outputs of `forward` were nested, as the file records it."""
+        calls = self._module.get("module_call_graph") or [{}]
+        return calls[0].get("signature") or self._module.get("call_spec") or {}
+
     def example_inputs(self, method: str) -> list[object] | None:
         return [value.known for value in self._function.graph.inputs[1:]] if method == "forward" else None
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Final
 
+from jitscope.analysis.memory import Memory
 from jitscope.analysis.signature.report import one_line, pretty, source_text
 from jitscope.analysis.signature.signature import value_at
 from jitscope.analysis.signature.snippets import python_lines, triton_config
@@ -52,9 +53,12 @@ def cost_curve(signature: Signature, chosen: dict[str, int], name: str) -> list[
     for start in [sizes[name], *range(step, step * _POINTS + 1, step)]:
         tried = range(start, start + min(step, _MOST_SKIPPED))
         values.add(next((value for value in tried if not call.broken_by({**sizes, name: value})), 0))
+    memory = Memory(call.evaluation, call.solution.provisional(sizes))
     points: list[CostPoint] = []
     for value in sorted(values - {0}):
         points.append({"size": value})
         if isinstance(flops := value_at(call.flops, {**sizes, name: value}), int):
             points[-1]["flops"] = float(flops)
+        if not memory.gaps:
+            points[-1]["bytes"] = float(memory.peak_at(call.solution.provisional({**sizes, name: value})))
     return points

@@ -3,6 +3,7 @@
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
 from jitscope.view.protocol.graph import BoxId, GraphDocument
+from jitscope.view.protocol.memory import MemoryUse
 
 
 class Range(TypedDict):
@@ -153,6 +154,7 @@ class Costs(TypedDict):
     flops: Count
     flopsGaps: list[str]
     """What the FLOPs lack, a sentence each."""
+    memory: NotRequired[MemoryUse]
     warnings: list[str]
 
 

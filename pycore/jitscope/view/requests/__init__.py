@@ -15,8 +15,12 @@ from typing import Final
 
 REQUESTS: Final = {
     "boxes": ("resolve",),
+    "builds": ("readText", "readFiles"),
     "files": ("open", "compile", "file", "audit", "extraFile", "contents", "functions", "signatures"),
+    "findings": ("hazards", "hazardBox"),
+    "pytorch": ("pytorch", "pytorchLine", "pytorchBoxes", "pytorchZip"),
     "signatures": ("signature", "costCurve"),
+    "weights": ("companions", "wholeValue", "weightsFile", "weights"),
     "tensors": ("tensor", "values", "npy"),
     "views": ("draw", "groups", "costs", "prepare", "index", "box", "module", "locate", "boxesAt"),
 }

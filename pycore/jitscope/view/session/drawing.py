@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from jitscope.analysis.cost import Flops
+from jitscope.analysis.memory import Memory
 from jitscope.diagnostics import Error
 from jitscope.model.inputs import bind_inputs, input_fields, parameters_of, recorded_inputs, symbol_names
 from jitscope.model.lookup import find_function
@@ -13,6 +14,7 @@ from jitscope.model.modules import ModuleInfo, module_tree
 from jitscope.partial_eval.evaluate import evaluate
 from jitscope.view.graph.picture import Picture
 from jitscope.view.graph.terms import term_text
+from jitscope.view.inspector.memory import describe_memory
 from jitscope.view.inspector.places import Places, failure_json
 
 if TYPE_CHECKING:
@@ -61,6 +63,10 @@ class View:
     @cached_property
     def flops(self) -> Flops | None:
         return None if self.evaluation is None else Flops(self.evaluation)
+
+    @cached_property
+    def memory(self) -> Memory | None:
+        return None if self.evaluation is None else Memory(self.evaluation)
 
     def box(self, id_: str) -> Box:
         box = self.picture.find(id_)
@@ -115,7 +121,7 @@ class View:
                 }
             )
             pending += [(child, depth + 1) for child in reversed(module.children)]
-        return {
+        costs: Costs = {
             "modules": rows,
             "parameters": own.parameters if own else 0,
             "bytes": own.parameter_bytes + own.buffer_bytes + own.attribute_bytes if own else 0,
@@ -123,6 +129,9 @@ class View:
             "flopsGaps": flops.gaps if flops else [],
             "warnings": evaluation.warnings if evaluation else [],
         }
+        if self.memory is not None:
+            costs["memory"] = describe_memory(self.memory)
+        return costs
 
     def _draw(self) -> Picture:
         title = label_of(self.function)
@@ -137,7 +146,7 @@ class View:
         if self.evaluation is None:
             assert self.error is not None
             return Picture.failed(title, self.error)
-        return Picture.simplified(self.evaluation, title)
+        return Picture.simplified(self.evaluation, title, self.memory.by_node if self.memory else None)
 
     def _check_inputs(self) -> None:
         """A slip in the form leaves the picture there, without shapes, and points at the field."""
