@@ -14,9 +14,9 @@ from jitscope.integrations.export import page_of, prepare
 from jitscope.integrations.files import built
 from jitscope.integrations.outline import outline
 from jitscope.readers.open import load
-from jitscope.readers.source import compile_source
+from jitscope.readers.source import read_source
 
-OPTIONS = ("method", "module", "inputs", "depth", "theme", "height", "member", "include-source", "title")
+OPTIONS = ("method", "module", "inputs", "depth", "theme", "height", "member", "build", "include-source", "title")
 SCRIPT = "jitscope/jitscope.js"
 PAGES = "jitscope/graph-*.html"
 
@@ -43,9 +43,9 @@ def compile_graph(subject: Path | str, options: Mapping[str, str]) -> CompiledGr
     """Compiles a model file, or else source text."""
     _check(options)
     if isinstance(subject, Path):
-        model, name = load(subject, member=options.get("member")), subject.name
+        model, name = load(subject, member=options.get("member"), build=options.get("build")), subject.name
     else:
-        model, name = compile_source(subject), "source"
+        model, name = read_source(subject, build=options.get("build")), "source"
     inputs, depth = options.get("inputs"), options.get("depth")
     stored = prepare(
         model,
