@@ -11,6 +11,18 @@ from jitscope.integrations.documents import OPTIONS
 
 pytestmark = pytest.mark.usefixtures("built_page")
 
+MODULE = """\
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self, classes):
+        super().__init__()
+        self.head = nn.Linear(3, classes)
+
+    def forward(self, x):
+        return self.head(x)
+"""
+
 # A file, a value, and what the element's attributes or the stored graph then hold.
 CASES = {
     "method": ("net.pt", "first.forward", lambda tag, graph: graph["views"][0]["entry"]["label"] == "Layer.forward"),
@@ -24,6 +36,7 @@ CASES = {
     "theme": ("net.pt", "dark", lambda tag, graph: 'theme="dark"' in tag),
     "height": ("net.pt", "30em", lambda tag, graph: 'height="30em"' in tag),
     "member": ("two.zip", "b.pt", lambda tag, graph: graph["views"][0]["entry"]["label"] == "Detector.forward"),
+    "build": ("net.py", "Net(7)", lambda tag, graph: graph["views"][0]["costs"]["parameters"] == 3 * 7 + 7),
     "include-source": ("net.pt", "true", lambda tag, graph: "F.relu(tokens)" in json.dumps(graph)),
     "title": ("net.pt", "The <whole> net", lambda tag, graph: 'title="The &lt;whole&gt; net"' in tag),
 }
@@ -38,6 +51,7 @@ def docs(tmp_path, root):
         shutil.copy(fixtures / "transformer_scripted.pt", path)
     shutil.copy(fixtures / "detector.pt", tmp_path / "two/b.pt")
     shutil.make_archive(folder / "two", "zip", tmp_path / "two")
+    (folder / "net.py").write_text(MODULE)
     (folder / "conf.py").write_text('extensions = ["jitscope.integrations.sphinx"]')
     (tmp_path / "mkdocs.yml").write_text("site_name: Test\nplugins: [jitscope]\n")
     return folder

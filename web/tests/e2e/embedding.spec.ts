@@ -1,5 +1,5 @@
 // Graphs in other people's pages: the element, exports, Sphinx, MkDocs and notebooks.
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, type Page } from "@playwright/test";
@@ -117,6 +117,77 @@ test("an exported page keeps shapes, search and the inspector, and names stay te
   await page.getByRole("combobox", { name: /search/i }).fill("conv2d");
   await page.getByRole("option").first().click();
   await expect(page.getByText("aten::conv2d").first()).toBeVisible();
+});
+
+test("a graph fits into its page: theme, phone, print, and a file that is missing", async ({ page, host }, info) => {
+  const folder = folderWithModel(info.outputPath());
+  shell("jitscope site viewer; jitscope export model.pt -o graph.html --depth all", folder);
+  const style = "<style>body { background: #fff } body[data-theme=dark] { background: oklch(20% 0 0) }</style>";
+  const graph = (src: string) => `<jitscope-graph src="${src}"></jitscope-graph>`;
+  const body = `${graph("graph.html")}${graph("absent.html")}<div style="height: 3000px"></div>${graph("graph.html")}`;
+  writeFileSync(join(folder, "index.html"), `<!doctype html>${style}<script src="viewer/jitscope.js"></script>${body}`);
+  await page.addInitScript(() => Reflect.deleteProperty(URL, "canParse"));
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.setViewportSize({ width: 375, height: 1100 });
+  await page.goto((await host(folder)).url);
+  const [frame, graphs] = [frameOf(page, 0), page.locator("jitscope-graph")];
+  await expectGraph(frame);
+  await expect(frame.locator(".jitscope")).toHaveAttribute("data-theme", "light");
+  await page.evaluate(() => document.body.setAttribute("data-theme", "dark"));
+  await expect(frame.locator(".jitscope")).toHaveAttribute("data-theme", "dark");
+
+  const [bar, input] = await Promise.all(
+    [".stage-bar", '[data-role="input"]'].map((selector) => frame.locator(selector).first().boundingBox()),
+  );
+  expect(input?.y).toBeGreaterThan((bar?.y ?? Number.NaN) + (bar?.height ?? 0));
+  const hint = frame.getByRole("button", { name: /Show all/ });
+  await hint.click();
+  await expect(hint).toBeHidden();
+
+  await expect(graphs.nth(1).getByRole("alert")).toContainText(/no graph at .*absent\.html/);
+  // It is never scrolled to, and must still be there for a printer.
+  await expect(graphs.nth(2)).toHaveAttribute("data-state", "drawn");
+});
+
+test("the element says so in a browser that is too old", async ({ page, host, baseURL }, info) => {
+  const folder = folderWithModel(info.outputPath());
+  const html = `<script src="${baseURL}jitscope.js"></script><jitscope-graph src="model.pt"></jitscope-graph>`;
+  writeFileSync(join(folder, "index.html"), html);
+  await page.addInitScript(() => Reflect.deleteProperty(globalThis, "CompressionStream"));
+  await page.goto((await host(folder)).url);
+  await expect(page.getByText(/too old.*Safari 16\.4/)).toBeVisible();
+});
+
+test("an export opens on its module, whose folds open, and saves for a paper", async ({ page }, info) => {
+  const folder = folderWithModel(info.outputPath());
+  shell(`jitscope export '${fixture("picture/transformer_traced.pt")}' -o net.html --module first.attn`, folder);
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.goto(pathToFileURL(join(folder, "net.html")).href);
+  await expect(page.getByText("query: 2×2×5×4")).toBeVisible();
+  await expect(page.locator('[data-kind="aten::dropout"]')).toHaveCount(0);
+  await page.locator('[data-node="first/attn/~drop"] [data-action]').click();
+  await expect(page.locator('[data-kind="aten::dropout"]')).toBeVisible();
+
+  await page.getByRole("button", { name: "Save the picture" }).click();
+  for (const name of ["White", "Left to right"]) await page.locator(".saving").getByRole("button", { name }).click();
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Save as SVG").click()]);
+  const svg = readFileSync(await download.path(), "utf8");
+  const [width, height] = ["width", "height"].map((side) => Number(new RegExp(` ${side}="([\\d.]+)"`).exec(svg)?.[1]));
+  expect(width).toBeGreaterThan(2 * height);
+  expect(svg).toMatch(/class="jv-light".*<rect [^>]*fill="#ffffff"/s);
+  expect(svg).toContain(">attention</text>");
+  expect(svg).not.toContain("data-action");
+});
+
+test("a notebook's graph follows JupyterLab's switch", async ({ page }, info) => {
+  const folder = folderWithModel(info.outputPath());
+  const output = shell(`python -c 'import jitscope; print(jitscope.load("model.pt")._repr_html_())'`, folder);
+  await page.emulateMedia({ colorScheme: null });
+  await page.setContent(`<body data-jp-theme-light="false">${output}</body>`);
+  await expect(page.frameLocator("iframe").locator(".jitscope")).toHaveAttribute("data-theme", "dark");
+  await expect(page.getByText("Trust this notebook")).toBeHidden();
+  await page.evaluate(() => document.body.setAttribute("data-jp-theme-light", "true"));
+  await expect(page.frameLocator("iframe").locator(".jitscope")).toHaveAttribute("data-theme", "light");
 });
 
 test("a page exported in version 1 still opens in the element", async ({ page, host, baseURL }, info) => {
