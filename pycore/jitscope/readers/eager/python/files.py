@@ -152,7 +152,7 @@ def import_module(vm: Machine, file: File, name: str, level: int = 0) -> Term:
     if level:
         parts = file.package.split(".") if file.package else []
         inside = ".".join([*parts[: len(parts) - level + 1], *filter(None, [name])])
-        found = importer.own(vm, inside) if level <= len(parts) + 1 else None
+        found = importer.own(vm, inside) if level <= max(len(parts), 1) else None
     else:
         found = importer.stock(name)
         if found is None and file.source is not None:

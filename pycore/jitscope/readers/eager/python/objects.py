@@ -98,8 +98,8 @@ def _of_object(vm: Machine, owner: Object, name: str) -> Term:
         return calls.call(vm, value.function, [owner])
     if value is not MISSING:
         return value
-    if name in ("__class__", "__dict__"):
-        return owner.cls if name == "__class__" else owner.attributes
+    if name in ("__class__", "__dict__", "__module__"):
+        return {"__class__": owner.cls, "__dict__": owner.attributes, "__module__": owner.cls.module}[name]
     if (found := find(owner.cls, name)) is not MISSING:
         return _bound(vm, found, owner, owner.cls)
     if owner.payload is not MISSING and (found := methods.lookup(vm, owner.payload, name)) is not MISSING:
