@@ -2,6 +2,7 @@
 
 import "../theme/page.css";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { CompareControls } from "../comparing/controls.tsx";
 import { useLasting } from "../panels/hooks.ts";
 import { IconButton, Logo } from "../panels/icons.tsx";
 import { PageControls } from "../panels/toolbar.tsx";
@@ -79,6 +80,7 @@ export function App({ page, setting }: { page: Page; setting: ThemeSetting }) {
     <>
       {home}
       <IconButton icon="open" label="Open a file" shortcut="O" onClick={chooseFile} />
+      <CompareControls page={page} />
       {page.opening.value?.member !== undefined && (
         <IconButton icon="left" label="Back to the list of models" onClick={() => page.chooseMember(undefined)} />
       )}
@@ -132,7 +134,7 @@ export function App({ page, setting }: { page: Page; setting: ThemeSetting }) {
       {activity.phase === "busy" && <Opening page={page} activity={activity} />}
       {isDragging && (
         <div class="veil dropping">
-          <strong>Drop the file to open it</strong>
+          <strong>Drop a file to open it, or two to compare them</strong>
         </div>
       )}
     </Frame>

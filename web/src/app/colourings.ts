@@ -1,5 +1,6 @@
 /** The colourings that the viewer offers, in the order of its menu. */
 
+import { isComparison } from "../comparing/stepping.ts";
 import type { Colouring } from "../render/index.ts";
 import type { ViewerStore } from "./store.ts";
 
@@ -11,7 +12,9 @@ interface ColouringChoice {
 }
 
 export const COLOURINGS: ColouringChoice[] = [
-  { id: "kind", label: "kind" },
+  { id: "kind", label: "kind", isOffered: (store) => !isComparison(store) },
+  { id: "kind", label: "change", isOffered: isComparison },
+  { id: "moved", label: "weight movement", isOffered: isComparison },
   { id: "parameters", label: "parameters" },
   { id: "flops", label: "FLOPs" },
   { id: "memory", label: "memory" },

@@ -19,7 +19,7 @@ export class LiveBackend implements Backend {
   readonly hasSource = true;
   overview: Overview | null = null;
   private readonly engine: Engine;
-  private source?: FileSource;
+  private source?: FileSource | FileSet;
   private file: MountedFile | null = null;
 
   constructor(engine: Engine) {
@@ -42,7 +42,7 @@ export class LiveBackend implements Backend {
   }
 
   /** Makes a file readable by Python. Asking for the same one again, as for another of its models, fetches nothing. */
-  async mount(source: FileSource, onProgress?: (progress: Progress) => void): Promise<MountedFile> {
+  async mount(source: FileSource | FileSet, onProgress?: (progress: Progress) => void): Promise<MountedFile> {
     if (this.file && source === this.source) return this.file;
     [this.file, this.source] = [null, source];
     const file = await this.engine.mount(await this.whole(source, onProgress), onProgress);

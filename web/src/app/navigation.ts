@@ -5,7 +5,7 @@ import type { BoxId } from "../protocol/graph.ts";
 import type { Drawing, ViewKey } from "../protocol/session.ts";
 import type { PictureState } from "../render/index.ts";
 import { carry, renew } from "./carry.ts";
-import { COLOURINGS } from "./colourings.ts";
+import { offeredColourings } from "./colourings.ts";
 import type { ViewerStore } from "./store.ts";
 import { isSameKey, type ViewState } from "./view-state.ts";
 
@@ -140,7 +140,7 @@ export class Navigation {
     batch(() => {
       this.recalled.value = state;
       this.store.extras.value = state.extras ?? {};
-      this.store.colouring.value = COLOURINGS.find(({ id }) => id === state.colouring)?.id ?? "kind";
+      this.store.colouring.value = offeredColourings(this.store).find(({ id }) => id === state.colouring)?.id ?? "kind";
       this.store.direction.value = state.direction ?? "down";
     });
     void this.store.graph.setDirection(this.store.direction.peek());

@@ -1,11 +1,12 @@
 /** The backend that answers from a precompiled graph, with no Python. */
 
+import { storedAnswers } from "../comparing/stored.ts";
 import { type Answer, type Backend, BackendError, type Operation, type Params } from "../protocol/backend.ts";
 import type { BoxId, GraphDocument, Resolved } from "../protocol/graph.ts";
 import type { CallStep, Overview, ViewKey } from "../protocol/session.ts";
 import type { Snapshot, StoredStep, StoredView } from "../protocol/snapshot.ts";
 
-type Handlers = { [K in Operation]?: (params: Params<K>) => Answer<K> | undefined };
+export type Handlers = { [K in Operation]?: (params: Params<K>) => Answer<K> | undefined };
 
 export const SNAPSHOT_FORMAT: Snapshot["format"] = "jitscope-graph";
 const SNAPSHOT_VERSION: Snapshot["version"] = 1;
@@ -72,6 +73,7 @@ export class SnapshotBackend implements Backend {
 
   constructor(snapshot: Snapshot) {
     this.snapshot = snapshot;
+    if (snapshot.comparison) Object.assign(this.handlers, storedAnswers(snapshot.comparison));
     this.overview = snapshot.overview;
     this.module = snapshot.module;
     this.hasSource = snapshot.sources !== undefined;

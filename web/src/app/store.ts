@@ -166,7 +166,8 @@ export class ViewerStore {
     batch(() => {
       this.backend.value = backend;
       this.overview.value = overview;
-      this.dock.value = dock === "source" || (hasRoom && overview?.entry) ? dock : null;
+      const fitting = overview?.isComparison ? "changes" : dock;
+      this.dock.value = dock === "source" || (hasRoom && overview?.entry) ? fitting : null;
       this.hasInspector.value = dock === "source" ? false : !this.isEmbedded && this.width >= NARROW;
       this.revision.value++;
     });

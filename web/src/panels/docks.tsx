@@ -2,6 +2,8 @@
 
 import type { ComponentType } from "preact";
 import type { ViewerStore } from "../app/store.ts";
+import { ChangeList } from "../comparing/changes.tsx";
+import { isComparison } from "../comparing/stepping.ts";
 import type { IconName } from "./icons.tsx";
 import { Modules } from "./modules.tsx";
 import { type Playground, SourcePane } from "./source.tsx";
@@ -14,11 +16,18 @@ interface DockKind {
   Body: ComponentType<{ store: ViewerStore; playground?: Playground }>;
 }
 
-export type Dock = "modules" | "source";
+export type Dock = "changes" | "modules" | "source";
 
 const hasGraph = (store: ViewerStore) => store.overview.value?.entry !== null;
 
 export const DOCKS: Record<Dock, DockKind> = {
+  changes: {
+    title: "Changes",
+    icon: "compare",
+    key: "d",
+    isOffered: (store) => hasGraph(store) && isComparison(store),
+    Body: ChangeList,
+  },
   modules: { title: "Modules", icon: "modules", key: "m", isOffered: hasGraph, Body: Modules },
   source: {
     title: "Source",

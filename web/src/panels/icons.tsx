@@ -4,6 +4,8 @@ import type { ComponentChildren } from "preact";
 
 const PATHS = {
   open: "M2.5 15V5.5a1 1 0 0 1 1-1h4l1.8 2h7.2a1 1 0 0 1 1 1V15a1 1 0 0 1-1 1h-13a1 1 0 0 1-1-1Z",
+  compare: "M6.5 3v7M3 6.5h7M10.5 14.5H17M4 17 16 3",
+  swap: "M3.5 7h12.5M13 4l3 3-3 3M16.5 13H4M7 10l-3 3 3 3",
   search: "M9 3.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11ZM13 13l4 4",
   modules: "M4 3.5v11h4M4 8.5h4M7 3.5h9M11 8.5h5M11 14.5h5",
   source: "M6.5 6 2.5 10l4 4M13.5 6l4 4-4 4M11.3 4 8.7 16",

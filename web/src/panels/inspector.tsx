@@ -12,7 +12,7 @@ import { OverviewPanel } from "./overview.tsx";
 import { Breakable, Facts, Section } from "./sections.tsx";
 import { TensorList } from "./tensor.tsx";
 
-function Sheet(props: { store: ViewerStore; title: string; subtitle?: string; children: ComponentChildren }) {
+export function Sheet(props: { store: ViewerStore; title: string; subtitle?: string; children: ComponentChildren }) {
   const { store } = props;
   return (
     <>

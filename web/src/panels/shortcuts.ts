@@ -3,6 +3,7 @@
 import { nextColouring } from "../app/colourings.ts";
 import type { ViewerStore } from "../app/store.ts";
 import type { ThemeSetting } from "../app/theme.ts";
+import { stepThroughChanges } from "../comparing/stepping.ts";
 import { DOCKS, type Dock } from "./docks.tsx";
 
 export interface Shortcut {
@@ -41,6 +42,8 @@ export function viewerShortcuts(store: ViewerStore, setting: ThemeSetting): Shor
       action: "Lay out downwards or to the right",
       run: whenDrawn(() => store.setDirection(store.direction.value === "down" ? "right" : "down")),
     },
+    { key: "n", action: "Go to the next change of a comparison", run: () => stepThroughChanges(store, 1) },
+    { key: "b", action: "Go back to the change before", run: () => stepThroughChanges(store, -1) },
     { key: "]", action: "Open all groups", run: whenDrawn(() => store.attempt(store.graph.openAll())) },
     { key: "[", action: "Close all groups", run: whenDrawn(() => store.attempt(store.graph.closeAll())) },
     { key: "t", action: "Switch between light and dark", run: () => setting.toggle() },

@@ -8,6 +8,8 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Dock, ViewerStore } from "../app/store.ts";
 import type { ThemeSetting } from "../app/theme.ts";
+import { ChangeTree, Stepper } from "../comparing/changes.tsx";
+import { ComparisonInspector } from "../comparing/inspector.tsx";
 import { ContentsView } from "./contents.tsx";
 import { DOCKS } from "./docks.tsx";
 import { Help } from "./help.tsx";
@@ -112,7 +114,7 @@ function Stage({ store }: { store: ViewerStore }) {
   return (
     <>
       <div class="stage-bar">
-        <Picker store={store} />
+        {store.overview.value?.isComparison ? <Stepper store={store} /> : <Picker store={store} />}
         <DrawingControls store={store} />
       </div>
       <div class={`holder ${isStale ? "stale" : ""}`} aria-busy={store.pending.value > 0} ref={holder} />
@@ -136,6 +138,7 @@ export function Workspace({ store, setting, playground, leading, trailing }: Wor
   const contents = store.contents.value;
   const hasGraph = overview?.entry !== null;
   const dock = store.dock.value;
+  const [Listing, Details] = overview?.isComparison ? [ChangeTree, ComparisonInspector] : [ContentsView, Inspector];
   const toggles = <PanelToggles store={store} />;
   return (
     <>
@@ -156,10 +159,10 @@ export function Workspace({ store, setting, playground, leading, trailing }: Wor
       <div class="workspace">
         {dock && DOCKS[dock].isOffered(store) && <DockPanel store={store} dock={dock} playground={playground} />}
         <main class="stage">
-          {hasGraph ? <Stage store={store} /> : contents && <ContentsView store={store} contents={contents} />}
+          {hasGraph ? <Stage store={store} /> : contents && <Listing store={store} contents={contents} />}
           <Status store={store} />
         </main>
-        {store.hasInspector.value && <Inspector store={store} />}
+        {store.hasInspector.value && <Details store={store} />}
       </div>
       {store.isNarrow.value && toggles}
     </>

@@ -2,7 +2,7 @@
 
 import { formatBytes } from "../panels/format";
 import type { BoxId } from "../protocol/graph";
-import type { Colouring, Palette } from "./colouring";
+import { type Colouring, MOVEMENT_LEGEND, type Palette } from "./colouring";
 import { HEAT_STEPS } from "./style";
 import { describeFlops, describeParameters, printable } from "./text";
 
@@ -43,10 +43,12 @@ export function fillBreadcrumb(
 export function fillLegend(element: HTMLElement, { colouring, most }: Palette): void {
   const scale = SCALES[colouring];
   element.hidden = colouring === "kind";
-  if (!scale || most === 0) {
+  const measured = scale && most > 0 ? ["0", scale.describe(most)] : undefined;
+  const ends = colouring === "moved" ? MOVEMENT_LEGEND : measured;
+  if (!ends) {
     element.replaceChildren(html("span", {}, scale?.none ?? ""));
     return;
   }
   const swatches = Array.from({ length: HEAT_STEPS }, (_, step) => html("i", { class: `jv-swatch-${step}` }));
-  element.replaceChildren(html("span", {}, "0"), ...swatches, html("span", {}, scale.describe(most)));
+  element.replaceChildren(html("span", {}, ends[0]), ...swatches, html("span", {}, ends[1]));
 }

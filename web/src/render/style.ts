@@ -1,6 +1,7 @@
 /** Colours and type. The rules are plain, with no variables, so that any program can read an exported picture. */
 
 import type { Category } from "../protocol/graph";
+import { CHANGED_GROUPS, CHANGED_OPERATORS } from "./changes";
 
 export type Theme = "light" | "dark";
 
@@ -121,13 +122,13 @@ export function pictureCss(theme: Theme): string {
     [".jv-dot", `fill:${of(INK.canvas)};stroke:${of(INK.wire)}`],
     [".jv-solid .jv-chip", "fill:#000000;fill-opacity:0.25"],
   ];
-  for (const [name, colour] of Object.entries(CATEGORIES)) {
+  for (const [name, colour] of Object.entries({ ...CATEGORIES, ...CHANGED_OPERATORS })) {
     rules.push(
       [`.jv-is-${name} .jv-bar`, `fill:${of(colour)}`],
       [`.jv-is-${name} .jv-outline`, `stroke:${of(colour)}`],
     );
   }
-  for (const [name, [bar, line, inside]] of Object.entries(FAMILIES)) {
+  for (const [name, [bar, line, inside]] of Object.entries({ ...FAMILIES, ...CHANGED_GROUPS })) {
     rules.push(
       [`.jv-of-${name} .jv-bar`, `fill:${of(bar)}`],
       [`.jv-of-${name} .jv-outline`, `stroke:${of(line)}`],
