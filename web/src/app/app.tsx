@@ -2,6 +2,7 @@
 
 import "../theme/page.css";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { BuildBar } from "../building/bar.tsx";
 import { CompareControls } from "../comparing/controls.tsx";
 import { useLasting } from "../panels/hooks.ts";
 import { IconButton, Logo } from "../panels/icons.tsx";
@@ -115,6 +116,7 @@ export function App({ page, setting }: { page: Page; setting: ThemeSetting }) {
           playground={page.playground.value ?? undefined}
           leading={leading}
           trailing={share}
+          below={<BuildBar page={page} />}
         />
       ) : (
         <>
@@ -124,6 +126,7 @@ export function App({ page, setting }: { page: Page; setting: ThemeSetting }) {
               <PageControls store={store} setting={setting} />
             </div>
           </header>
+          <BuildBar page={page} />
           {activity.phase === "choice" ? (
             <Choice page={page} {...activity} />
           ) : (

@@ -2,6 +2,7 @@
 
 import cnn from "../examples/cnn.pt?url";
 import decoder from "../examples/decoder.pt?url";
+import module from "../examples/module.txt?raw";
 import program from "../examples/playground.txt?raw";
 import transformer from "../examples/transformer.pt?url";
 
@@ -11,6 +12,8 @@ export interface Example {
   description: string;
   /** A model's address. The playground has none. */
   url?: string;
+  /** What the playground starts with, if not its usual program. */
+  program?: string;
   /** A scripted file records no inputs, so these give it shapes. */
   inputs: string[] | null;
 }
@@ -38,6 +41,13 @@ export const EXAMPLES: Example[] = [
     description: "A loop that writes one token at a time.",
     url: decoder,
     inputs: ["int64[1]", "float32[1,32]", "?"],
+  },
+  {
+    id: "module",
+    title: "Your own nn.Module",
+    description: "Paste a model.py. It is read, never run.",
+    program: module,
+    inputs: null,
   },
   { id: "playground", title: "Playground", description: "Type TorchScript, and the graph follows.", inputs: null },
 ];

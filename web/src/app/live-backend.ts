@@ -1,5 +1,6 @@
 /** The backend that asks Python. */
 
+import { signal } from "@preact/signals";
 import type { Engine, FileSet, FileSource, MountedFile, Progress, SendOptions } from "../engine/types.ts";
 import {
   type Answer,
@@ -9,6 +10,7 @@ import {
   type Params,
   type Reply,
 } from "../protocol/backend.ts";
+import type { Builds, ReadSource } from "../protocol/builds.ts";
 import type { Opened, Overview } from "../protocol/session.ts";
 import { wholeModel } from "./sources.ts";
 
@@ -18,6 +20,8 @@ export class LiveBackend implements Backend {
   readonly isLive = true;
   readonly hasSource = true;
   overview: Overview | null = null;
+  /** What the open source offers to build, if it defines a module. */
+  readonly builds = signal<Builds | null>(null);
   private readonly engine: Engine;
   private source?: FileSource | FileSet;
   private file: MountedFile | null = null;
@@ -64,10 +68,22 @@ export class LiveBackend implements Backend {
     return opened;
   }
 
-  async compile(text: string): Promise<Overview> {
-    await this.request("compile", { text });
+  async compile(text: string, build = ""): Promise<Overview> {
+    this.accept(await this.request("readText", { text, build }));
     // Only a text that compiled may be replayed after a restart. Python does not compile it twice.
-    this.overview = await this.request("compile", { text }, AFTER_RESTART);
-    return this.overview;
+    return this.accept(await this.request("readText", { text, build }, AFTER_RESTART));
+  }
+
+  /** Opens mounted Python source, with the checkpoint that goes with it. */
+  async openSource(params: Params<"readFiles">): Promise<Overview> {
+    return this.accept(await this.request("readFiles", params, AFTER_RESTART));
+  }
+
+  private accept({ overview, failure, builds }: ReadSource): Overview {
+    // While a text is half typed, its candidates stay as they were.
+    if (builds || overview) this.builds.value = builds ?? null;
+    if (!overview) throw new BackendError(failure ?? "The source could not be read.");
+    this.overview = overview;
+    return overview;
   }
 }

@@ -1,5 +1,6 @@
 /** Decides what a set of files is, and opens it. */
 
+import { openPython } from "../building/opener.ts";
 import { openTwo } from "../comparing/opener.ts";
 import type { Engine, FileSource, Progress } from "../engine/types.ts";
 import { type Backend, BackendError } from "../protocol/backend.ts";
@@ -26,6 +27,7 @@ const SNIFFED_BYTES = 64;
 
 /** The first that takes the files opens them. */
 const OPENERS: Opener[] = [
+  openPython,
   openTwo,
   // A model by itself, or its precompiled graph.
   openOne,

@@ -68,7 +68,7 @@ export class Page {
 
   readonly store: ViewerStore;
   private readonly engine: Engine;
-  private readonly live: LiveBackend;
+  readonly live: LiveBackend;
   private turn = 0;
   private readonly history = new ViewHistory();
   /** What each entry of the browser's history opened. Files from the device last only as long as the page. */
@@ -146,6 +146,15 @@ export class Page {
     if (opening) await this.go(opening, { member: opening.member, options: { ...opening.options, ...options } });
   }
 
+  setBuild(build: string): void {
+    const [opening, playground] = [this.opening.peek(), this.playground.peek()];
+    if (!opening || !playground) return void this.reopen({ build });
+    this.opening.value = { ...opening, options: { ...opening.options, build } };
+    this.openings.set(opening.id, this.opening.value);
+    playground.build = build;
+    playground.edit(playground.text.peek());
+  }
+
   /** With no member, it goes back to the list of them. */
   async chooseMember(member: string | undefined): Promise<void> {
     const opening = this.opening.peek();
@@ -177,7 +186,7 @@ export class Page {
     if (this.activity.peek().phase === "busy") this.live.cancel();
     this.playground.peek()?.stop();
     batch(() => {
-      this.playground.value = this.opening.value = null;
+      this.playground.value = this.opening.value = this.live.builds.value = null;
       this.store.close();
       this.opened.value++;
     });
@@ -242,7 +251,8 @@ export class Page {
   private async open(opening: Opening, link: LinkState, check: Checkpoint): Promise<string[] | undefined> {
     const { store, engine, live, turn } = this;
     const example = EXAMPLES.find((each) => each.id === opening.example);
-    if (link.code !== undefined || (example && !example.url)) return void (await this.startPlayground(link));
+    if (link.code !== undefined || (example && !example.url))
+      return void (await this.startPlayground({ ...link, code: link.code ?? example?.program }));
     const sources = opening.sources.length ? opening.sources : [await fetchExample(example, opening.example)];
     check();
     const onProgress = (progress: Progress) => turn === this.turn && this.report(progress);
@@ -267,6 +277,7 @@ export class Page {
 
   private startPlayground(link: LinkState): Promise<void> {
     const playground = new PlaygroundSession(this.store, this.live, link.code ?? PLAYGROUND_PROGRAM);
+    playground.build = link.options?.build ?? "";
     this.playground.value = playground;
     return playground.start(link);
   }

@@ -16,6 +16,8 @@ const TYPING_PAUSE = 80;
 export class PlaygroundSession implements Playground {
   readonly text = signal("");
   readonly failure = signal<Failure | null>(null);
+  /** The expression that makes the module. Empty leaves the choice to Python. */
+  build = "";
   private readonly store: ViewerStore;
   private readonly backend: LiveBackend;
   private timer: ReturnType<typeof setTimeout> | undefined;
@@ -67,7 +69,7 @@ export class PlaygroundSession implements Playground {
   private async update(): Promise<void> {
     if (this.isStopped) return;
     const { store } = this;
-    const { entry } = await store.track(this.backend.compile(this.text.peek()));
+    const { entry } = await store.track(this.backend.compile(this.text.peek(), this.build));
     if (this.isStopped) return;
     if (entry === null) throw new BackendError("There is no function here yet. Start one with def.");
     const functions = await store.request("functions", {});

@@ -35,6 +35,19 @@ const SKETCHES: Record<string, { edges: string; boxes: [number, number, number, 
       [44, 54, 32, "c"],
     ],
   },
+  module: {
+    edges: "M94 4v76M94 10h14q6 0 6 6v42q0 6-6 6h-8",
+    boxes: [
+      [4, 10, 52, "text"],
+      [12, 23, 40, "text"],
+      [20, 36, 38, "text"],
+      [12, 53, 44, "text"],
+      [20, 66, 30, "text"],
+      [80, 18, 28, "a"],
+      [80, 38, 28, "b"],
+      [86, 59, 16, "c"],
+    ],
+  },
   playground: {
     edges: "M94 4v76",
     boxes: [
@@ -102,7 +115,9 @@ export function StartScreen({ page, chooseFile }: { page: Page; chooseFile(): vo
               choose a folder
             </button>
           </p>
-          <p class="muted">TorchScript, torch.export (.pt2), checkpoints and safetensors, zipped or not</p>
+          <p class="muted">
+            TorchScript, torch.export (.pt2), checkpoints, safetensors, or a model.py with its weights
+          </p>
           <form class="address" onSubmit={openAddress}>
             <input
               type="text"

@@ -131,9 +131,11 @@ interface WorkspaceProps {
   /** The page's own controls, at the start and near the end of the bar. */
   leading?: ComponentChildren;
   trailing?: ComponentChildren;
+  /** A row under the top bar. */
+  below?: ComponentChildren;
 }
 
-export function Workspace({ store, setting, playground, leading, trailing }: WorkspaceProps) {
+export function Workspace({ store, setting, playground, leading, trailing, below }: WorkspaceProps) {
   const overview = store.overview.value;
   const contents = store.contents.value;
   const hasGraph = overview?.entry !== null;
@@ -156,6 +158,7 @@ export function Workspace({ store, setting, playground, leading, trailing }: Wor
           <PageControls store={store} setting={setting} />
         </div>
       </header>
+      {below}
       <div class="workspace">
         {dock && DOCKS[dock].isOffered(store) && <DockPanel store={store} dock={dock} playground={playground} />}
         <main class="stage">
