@@ -34,8 +34,9 @@ const OPENERS: Opener[] = [
 ];
 
 export async function openSources(sources: FileSource[], job: OpeningJob): Promise<Backend | SeveralModels> {
+  const models = gathered(sources);
   for (const opener of OPENERS) {
-    const opened = await opener(gathered(sources), job);
+    const opened = await opener(models, job);
     if (opened) return opened;
     job.check();
   }

@@ -118,10 +118,6 @@ export class Page {
     await this.start(opening, () => (entry ? this.history.linkOf(entry) : decodeLink(fragment)));
   }
 
-  openFile(file: File): Promise<void> {
-    return this.openFiles([file]);
-  }
-
   /** Opens files, or addresses, that belong together. `openers.ts` decides what they are. */
   async openFiles(sources: FileSource[], options?: Record<string, string>): Promise<void> {
     if (sources.length === 0) return;
