@@ -16,6 +16,7 @@ from typing import Final
 REQUESTS: Final = {
     "boxes": ("resolve",),
     "builds": ("readText", "readFiles"),
+    "comparing": ("compare", "compareMore", "comparison", "boxChange", "rowChange", "tensorChange", "storedComparison"),
     "files": ("open", "compile", "file", "audit", "extraFile", "contents", "functions", "signatures"),
     "findings": ("hazards", "hazardBox"),
     "pytorch": ("pytorch", "pytorchLine", "pytorchBoxes", "pytorchZip"),
