@@ -49,7 +49,8 @@ export class LiveBackend implements Backend {
   async mount(source: FileSource | FileSet, onProgress?: (progress: Progress) => void): Promise<MountedFile> {
     if (this.file && source === this.source) return this.file;
     [this.file, this.source] = [null, source];
-    const file = await this.engine.mount(await this.whole(source, onProgress), onProgress);
+    const whole = "url" in source ? await this.whole(source, onProgress) : source;
+    const file = await this.engine.mount(whole, onProgress);
     if (source === this.source) this.file = file;
     return file;
   }
