@@ -4,7 +4,6 @@ import type { ComponentType } from "preact";
 import type { ViewerStore } from "../app/store.ts";
 import { ChangeList } from "../comparing/changes.tsx";
 import { isComparison } from "../comparing/stepping.ts";
-import { HazardList } from "./hazards.tsx";
 import type { IconName } from "./icons.tsx";
 import { Modules } from "./modules.tsx";
 import { type Playground, SourcePane } from "./source.tsx";
@@ -17,7 +16,7 @@ interface DockKind {
   Body: ComponentType<{ store: ViewerStore; playground?: Playground }>;
 }
 
-export type Dock = "changes" | "modules" | "source" | "check";
+export type Dock = "changes" | "modules" | "source";
 
 const hasGraph = (store: ViewerStore) => store.overview.value?.entry !== null;
 
@@ -36,12 +35,5 @@ export const DOCKS: Record<Dock, DockKind> = {
     key: "s",
     isOffered: (store) => hasGraph(store) && Boolean(store.backend.value?.hasSource),
     Body: SourcePane,
-  },
-  check: {
-    title: "Check",
-    icon: "check",
-    key: "k",
-    isOffered: (store) => Boolean(store.backend.value?.isLive),
-    Body: HazardList,
   },
 };
