@@ -172,3 +172,15 @@ def test_in_pytorch_training_mode_changes_results_or_state(name):
     before = [model(x), *[value.clone() for value in model.state_dict().values()]]
     after = [model(x), *model.state_dict().values()]
     assert all(map(torch.equal, before, after)) == name.startswith("sound")
+
+
+def test_the_source_of_a_module_is_checked_as_it_would_run_in_eval_mode(tmp_path):
+    path = tmp_path / "net.py"
+    path.write_text(
+        "import torch.nn as nn\nimport torch.nn.functional as F\nclass Net(nn.Module):\n"
+        "    def __init__(self):\n        super().__init__()\n        self.aux = nn.Linear(4, 4)\n"
+        "    def forward(self, x):\n        x = self.aux(x) if self.training else x\n"
+        "        return F.dropout(x).cuda()\n"
+    )
+    found = [(finding["code"], finding["places"][0]["line"]) for finding in findings(path)]
+    assert found == [("training-mode", 9), ("fixed-device", 9)]

@@ -135,7 +135,7 @@ def test_an_exported_program_has_its_modules_and_symbolic_sizes():
 def test_the_command_prints_a_table(capsys):
     assert main(["summary", str(FIXTURES / "net.pt"), "--input", "float32[2,3,9,9]", "--depth", "1"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert ["stem", "Conv2d", "[2,4,4,4]", "112", "448", "B", "6,912"] in [line.split() for line in lines]
+    assert ["stem", "Conv2d", "[2,4,4,4]", "112", "448", "B", "6,912", "2.4", "KiB"] in [line.split() for line in lines]
     assert not any(line.startswith("blocks.0") for line in lines)
     assert any("forward(self, x: Tensor) -> Tensor" in line for line in lines)
 

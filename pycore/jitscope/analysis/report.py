@@ -140,7 +140,8 @@ def _module_table(summary: dict[str, Any], depth: int | None) -> Table:
         if call["outputs"]:
             returned.setdefault(call["module"], []).append(_shapes(_named(call)))
     returned[top] = [_shapes(_named(summary))]
-    rows, has_memory = [], bool(summary["memory"]) and not summary["memory"]["gaps"]
+    peaks = summary["memory"]["by_module"] if summary["memory"] and not summary["memory"]["gaps"] else {}
+    rows = []
     for module in modules:
         path = module["path"]
         if depth is not None and path != top and path.count(".") - (top.count(".") if top else -1) > depth:
@@ -160,9 +161,9 @@ def _module_table(summary: dict[str, Any], depth: int | None) -> Table:
                 _flops(module["flops"], module["flops_complete"] or summary["function"] is None),
             ]
         )
-        rows[-1] += [format_bytes(module["peak_bytes"]) if module["peak_bytes"] else ""] * has_memory
+        rows[-1] += [format_bytes(peaks[path]) if path in peaks else ""] * bool(peaks)
     columns = ["Module", "Class", "Output", "Parameters", "Buffers", "Bytes", "FLOPs"]
-    return Table(columns + ["Peak memory"] * has_memory, rows, 3)
+    return Table(columns + ["Peak memory"] * bool(peaks), rows, 3)
 
 
 def _count(number: int) -> str:

@@ -83,7 +83,6 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         model, evaluation, tree = self._model, self._evaluation, self._tree
         constants = count_once(_constants(evaluation, tree) if evaluation else [])
-        memory = Memory(evaluation) if evaluation else None
         return {
             "version": FORMAT_VERSION,
             "format": model.format,
@@ -97,14 +96,14 @@ class Summary:
             "output_dtypes": [tensor.dtype for tensor in evaluation.output_tensors] if evaluation else [],
             "flops": self.flops,
             "flops_gaps": self.flops_gaps,
-            "memory": memory and memory.to_dict(),
+            "memory": Memory(evaluation).to_dict() if evaluation else None,
             "parameters": self.parameters,
             "parameter_bytes": tree.parameter_bytes if tree else 0,
             "buffers": self.buffers,
             "buffer_bytes": tree.buffer_bytes if tree else 0,
             "constants": constants.elements + (tree.attributes if tree else 0),
             "constant_bytes": constants.nbytes + (tree.attribute_bytes if tree else 0),
-            "modules": [_module(module, self._flops, memory) for module in tree.walk()] if tree else [],
+            "modules": [_module(module, self._flops) for module in tree.walk()] if tree else [],
             "calls": self.calls,
             "safety": _safety(model),
             **(checkpoint_totals.as_json(model) if isinstance(model, Checkpoint) else {}),
@@ -189,7 +188,7 @@ def _constants(evaluation: Evaluation, tree: ModuleInfo | None) -> list[Tensor]:
     return [tensor for tensor in tensors if id(tensor) not in counted]
 
 
-def _module(module: ModuleInfo, flops: Flops | None, memory: Memory | None) -> dict[str, Any]:
+def _module(module: ModuleInfo, flops: Flops | None) -> dict[str, Any]:
     return {
         "path": module.path,
         "class": module.class_name,
@@ -200,7 +199,6 @@ def _module(module: ModuleInfo, flops: Flops | None, memory: Memory | None) -> d
         "buffer_bytes": module.buffer_bytes,
         "flops": flops.by_module.get(module.path, 0) if flops else 0,
         "flops_complete": flops is not None and module.path not in flops.incomplete,
-        "peak_bytes": memory.by_module.get(module.path, 0) if memory else 0,
         "tensors": [
             {"name": t.name, "role": t.role, "dtype": t.dtype, "shape": list(t.shape), "tied_to": t.tied_to}
             for t in module.tensors

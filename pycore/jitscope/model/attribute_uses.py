@@ -29,6 +29,8 @@ class Uses(NamedTuple):
 
 def uses_of(function: Function) -> Uses:
     """Code is parsed but not compiled, unless it is a long trace. Raises `Error` if it does not parse."""
+    if function.is_dynamically_typed:
+        return Uses(set(), set())  # Its graphs are those of the first call, and hold no assignment.
     if isinstance(function, ScriptFunction):
         if function.span is not None and function.span.end - function.span.start > _LONGEST_PARSED:
             with suppress(CompileError):

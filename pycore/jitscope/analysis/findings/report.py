@@ -49,7 +49,7 @@ class Report:
             *[finding for run in runs for finding in find_fixed_batch(model, run)],
             *find_fixed_devices(runs),
             *find_saved_devices(weights),
-            *find_unused(model),
+            *find_unused(model, self._skipped),
         ]
 
     @property

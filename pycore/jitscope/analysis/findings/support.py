@@ -70,7 +70,7 @@ def find_needs(model: Model, runs: Sequence[Evaluation], skipped: list[str]) -> 
             elif not table.is_known_class(f"{table.NATIVE_PREFIX}{namespace}.") and namespace != "profiler":
                 custom.setdefault(namespace, {}).setdefault(f"the class {name}", []).extend(places)
 
-    for function, graph in _graphs(model, skipped):
+    for function, graph in _graphs(model, runs, skipped):
         for value in graph.inputs:
             note_class(value.type, [Place(span=function.span)])
         for node in graph.walk():
@@ -102,9 +102,11 @@ def find_needs(model: Model, runs: Sequence[Evaluation], skipped: list[str]) -> 
     ]
 
 
-def _graphs(model: Model, skipped: list[str]) -> Iterator[tuple[Function, Graph]]:
+def _graphs(model: Model, runs: Sequence[Evaluation], skipped: list[str]) -> Iterator[tuple[Function, Graph]]:
     seen: set[Graph] = set()
-    for function in model.functions.values():
+    # A method read from an nn.Module's source has a graph only for the inputs that its caller gives it.
+    compiled = [function for function in model.functions.values() if not function.is_dynamically_typed]
+    for function in [*compiled, *[run.function for run in runs]]:
         try:
             graphs = [function.shared_graph]
         except Error as error:

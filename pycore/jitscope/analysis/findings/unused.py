@@ -27,10 +27,15 @@ _Modules: TypeAlias = frozenset[ModuleInfo]
 _NONE: _Modules = frozenset()
 
 
-def find_unused(model: Model) -> list[Finding]:
+def find_unused(model: Model, skipped: list[str]) -> list[Finding]:
     tree = module_tree(model) if model.root is not None else None
     targets = public_methods(model)
     if tree is None or not targets:
+        return []
+    if targets[0].function.is_dynamically_typed:
+        skipped.append(
+            "Unused weights: a graph read from source shows one mode and one form of input, not all the code."
+        )
         return []
     reader = _Reader(tree)
     for function, module in targets:
