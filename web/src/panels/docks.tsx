@@ -4,6 +4,7 @@ import type { ComponentType } from "preact";
 import type { ViewerStore } from "../app/store.ts";
 import { ChangeList } from "../comparing/changes.tsx";
 import { isComparison } from "../comparing/stepping.ts";
+import { HazardList } from "./hazards.tsx";
 import type { IconName } from "./icons.tsx";
 import { Modules } from "./modules.tsx";
 import { type Playground, SourcePane } from "./source.tsx";
@@ -16,7 +17,7 @@ interface DockKind {
   Body: ComponentType<{ store: ViewerStore; playground?: Playground }>;
 }
 
-export type Dock = "changes" | "modules" | "source";
+export type Dock = "changes" | "modules" | "source" | "check";
 
 const hasGraph = (store: ViewerStore) => store.overview.value?.entry !== null;
 
@@ -35,5 +36,12 @@ export const DOCKS: Record<Dock, DockKind> = {
     key: "s",
     isOffered: (store) => hasGraph(store) && Boolean(store.backend.value?.hasSource),
     Body: SourcePane,
+  },
+  check: {
+    title: "Check",
+    icon: "check",
+    key: "k",
+    isOffered: (store) => Boolean(store.backend.value?.isLive),
+    Body: HazardList,
   },
 };
