@@ -14,6 +14,7 @@ export default defineConfig({
   outputDir: process.env.JITSCOPE_SITE ? `${process.env.JITSCOPE_SITE}-results` : "test-results",
   use: {
     viewport: { width: 1400, height: 900 },
+    actionTimeout: 90_000,
     // Only the tests of offline use want the whole site cached in the background.
     serviceWorkers: "block",
     launchOptions: { executablePath: chromiumPath },

@@ -11,6 +11,10 @@ const STATUS_ADVICE: Record<number, string> = {
   404: "There is no such file. Check the address.",
 };
 
+const PASSING_STATUSES = [429, 500, 502, 503, 504];
+const MOST_RETRIES = 4;
+const LONGEST_WAIT = 30_000;
+
 export function fileName(url: string): string {
   const { protocol, pathname } = new URL(url);
   const last = protocol.startsWith("http") ? pathname.split("/").findLast(Boolean) : undefined;
@@ -21,19 +25,40 @@ export function fileName(url: string): string {
   }
 }
 
-export async function request(url: string, init?: RequestInit): Promise<Response> {
-  let response: Response;
-  try {
-    response = await fetch(url, init);
-  } catch {
-    const isMixed = url.startsWith("http:") && self.origin.startsWith("https:");
-    const advice = isMixed ? "A page served by https may not read an http address. Use https." : UNREACHABLE;
-    throw new EngineError("download", `Could not fetch ${url}. ${advice}`);
+/** In milliseconds, or nothing if it is no use to ask again. */
+export function retryDelay(status: number, retryAfter: string | null, attempt: number): number | undefined {
+  if (!PASSING_STATUSES.includes(status) || attempt >= MOST_RETRIES) return undefined;
+  const asked = /^\d+$/.test(retryAfter ?? "") ? Number(retryAfter) * 1000 : Date.parse(retryAfter ?? "") - Date.now();
+  if (asked > LONGEST_WAIT) return undefined;
+  return asked >= 0 ? asked : 500 * 2 ** attempt;
+}
+
+export function refusal(url: string, status: number, retryAfter: string | null): EngineError {
+  const when = retryAfter ? (/^\d+$/.test(retryAfter) ? `in ${retryAfter} seconds` : `after ${retryAfter}`) : "later";
+  const advice = STATUS_ADVICE[status] ?? `Try again ${when}, or download the file and drop it here.`;
+  const error = new EngineError("download", `Could not fetch ${url}: the host answered ${status}. ${advice}`);
+  return Object.assign(error, { status });
+}
+
+export async function request(
+  url: string,
+  init?: RequestInit,
+  report?: (progress: Progress) => void,
+): Promise<Response> {
+  for (let attempt = 0; ; attempt++) {
+    const response = await fetch(url, init).catch(() => {
+      const isMixed = url.startsWith("http:") && self.origin.startsWith("https:");
+      const advice = isMixed ? "A page served by https may not read an http address. Use https." : UNREACHABLE;
+      throw new EngineError("download", `Could not fetch ${url}. ${advice}`);
+    });
+    // 416 answers a range request for an empty file, which the caller then fetches whole.
+    if (response.ok || response.status === 416) return response;
+    const after = response.headers.get("Retry-After");
+    const delay = retryDelay(response.status, after, attempt);
+    if (delay === undefined) throw refusal(url, response.status, after);
+    report?.({ message: `Waiting ${Math.ceil(delay / 1000)} s, as the host answered ${response.status}` });
+    await new Promise((resolve) => setTimeout(resolve, delay));
   }
-  // 416 answers a range request for an empty file, which the caller then fetches whole.
-  if (response.ok || response.status === 416) return response;
-  const advice = STATUS_ADVICE[response.status] ?? "Try again later, or download the file and drop it here.";
-  throw new EngineError("download", `Could not fetch ${url}: the host answered ${response.status}. ${advice}`);
 }
 
 /** Reads a body to its end. It goes straight to a `Blob`, which the browser may keep on disk. */

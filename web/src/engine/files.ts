@@ -1,47 +1,16 @@
 // Shows a local or a remote file to Python as an ordinary one, fetching only the blocks that it reads.
 import type { PyodideAPI } from "pyodide";
-import { fileName, readFile, request } from "./download.ts";
-import { EngineError, type Progress } from "./types.ts";
-
-/** A file on a host that answers range requests. `version` tells whether it changes between two of them. */
-export interface RemoteFile {
-  url: string;
-  name: string;
-  size: number;
-  version: string | null;
-}
+import { type RemoteFile, rangeReader } from "./remote.ts";
+import { EngineError } from "./types.ts";
 
 export type LazyFile = File | RemoteFile;
 
-/** Below this, the round trips of range requests cost more than the bytes that they save. */
-const SMALL_FILE = 2 << 20;
 const BLOCK = 1 << 17;
 const KEPT_BLOCKS = 128;
 const KEPT_READERS = 4;
 
 /** The readers that hold blocks, the last used last. A model may have hundreds of shards. */
 const activeReaders = new Set<BlockReader>();
-
-export async function openAddress(
-  url: string,
-  signal: AbortSignal,
-  report: (progress: Progress) => void,
-): Promise<LazyFile> {
-  const probe = await request(url, { signal, headers: { Range: "bytes=0-0" } });
-  if (probe.status === 200) return readFile(url, probe, report);
-  const size = probe.status === 206 ? await findSize(url, probe, signal) : 0;
-  if (size > SMALL_FILE) return { url, name: fileName(url), size, version: probe.headers.get("Last-Modified") };
-  return readFile(url, await request(url, { signal }), report);
-}
-
-/** Across origins Content-Range is hidden unless the host exposes it, but Content-Length never is. */
-async function findSize(url: string, probe: Response, signal: AbortSignal): Promise<number> {
-  const stated = Number(probe.headers.get("Content-Range")?.split("/")[1]);
-  if (stated) return stated;
-  // A Range header stops the host from compressing, which would change the length.
-  const head = await fetch(url, { signal, method: "HEAD", headers: { Range: "bytes=0-" } }).catch(() => undefined);
-  return head?.ok ? Number(head.headers.get("Content-Length")) : 0;
-}
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
@@ -51,22 +20,6 @@ function readLocal(file: File, start: number, end: number): ArrayBuffer {
   } catch {
     throw new EngineError("download", `${file.name} has changed or moved since it was chosen. Open it again.`);
   }
-}
-
-function readRemote(file: RemoteFile, start: number, end: number): ArrayBuffer {
-  const exchange = new XMLHttpRequest();
-  exchange.open("GET", file.url, false);
-  exchange.responseType = "arraybuffer";
-  exchange.timeout = 120_000;
-  exchange.setRequestHeader("Range", `bytes=${start}-${end - 1}`);
-  try {
-    exchange.send();
-  } catch {
-    throw new EngineError("download", `Could not read more of ${file.url}. Check your connection and try again.`);
-  }
-  const isAsAsked = exchange.status === 206 && exchange.response.byteLength === end - start;
-  if (isAsAsked && exchange.getResponseHeader("Last-Modified") === file.version) return exchange.response;
-  throw new EngineError("download", `${file.url} has changed or gone since it was opened. Open it again.`);
 }
 
 /** Serves the many small reads of a zip reader from a few large ones. */
@@ -128,9 +81,9 @@ const EIO = 29;
 
 /** Python sees a failed read as an `OSError`. `onFailure` gets the real cause. */
 export function attach(pyodide: PyodideAPI, file: LazyFile, path: string, onFailure: (error: unknown) => void): void {
-  const reader = new BlockReader(file.size, (start, end) =>
-    file instanceof File ? readLocal(file, start, end) : readRemote(file, start, end),
-  );
+  const fetchBytes =
+    file instanceof File ? (start: number, end: number) => readLocal(file, start, end) : rangeReader(file);
+  const reader = new BlockReader(file.size, fetchBytes);
   pyodide.FS.mkdirTree(path.slice(0, path.lastIndexOf("/")));
   pyodide.FS.writeFile(path, "");
   const node = pyodide.FS.lookupPath(path, {}).node as unknown as MemoryNode;

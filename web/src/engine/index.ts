@@ -1,6 +1,7 @@
 // The page's handle on Python. It outlives any one worker: after a crash or a cancel, the next one takes over.
 import { proxy } from "comlink";
 import { registerOffline } from "../offline/register.ts";
+import { addressesFor } from "./addresses.ts";
 import { readFile, request } from "./download.ts";
 import type { LazyFile } from "./files.ts";
 import { Interruption, PythonProcess } from "./process.ts";
@@ -31,10 +32,29 @@ interface Life {
   isWorking: boolean;
 }
 
-function resolveAddress(url: string): string {
-  const address = URL.canParse(url, document.baseURI) ? new URL(url, document.baseURI) : undefined;
-  if (address && ["http:", "https:", "blob:", "data:"].includes(address.protocol)) return address.href;
-  throw new EngineError("download", `${url} is not an http or https address. Choose the file, or drop it here.`);
+/** Gives what the first address that answers gives, or the failure of the last. */
+async function fromAddress<Result>(pasted: string, open: (address: string) => Promise<Result>): Promise<Result> {
+  let failure: unknown;
+  for (const address of addressesFor(pasted, document.baseURI)) {
+    try {
+      return await open(address);
+    } catch (error) {
+      if ((error as EngineError).kind !== "download") throw error;
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
+/** The single file has no worker script of its own, so its policy binds every fetch. */
+async function downloadInPage(address: string, report: Report): Promise<File> {
+  if (address.startsWith("http") && new URL(address).origin !== location.origin) {
+    throw new EngineError(
+      "download",
+      `This single-file copy of jitscope connects to no other site, so it cannot fetch ${address}. Download the file and drop it here.`,
+    );
+  }
+  return readFile(address, await request(address, undefined, report), report);
 }
 
 /** The name stays, since messages quote it, but it may not lead out of its folder or be too long for one. */
@@ -78,11 +98,12 @@ class WorkerEngine implements Engine {
   }
 
   async download(url: string, report: Report = () => {}): Promise<File> {
-    const address = resolveAddress(url);
-    return this.cancellation.guard(
-      isOneFile
-        ? request(address).then((response) => readFile(address, response, report))
-        : this.alive().process.call((python) => python.download(address, proxy(report))),
+    return fromAddress(url, (address) =>
+      this.cancellation.guard(
+        isOneFile
+          ? downloadInPage(address, report)
+          : this.alive().process.call((python) => python.download(address, proxy(report))),
+      ),
     );
   }
 
@@ -123,9 +144,10 @@ class WorkerEngine implements Engine {
 
   private openAddress(url: string, report: Report): Promise<LazyFile> {
     if (isOneFile) return this.download(url, report);
-    const address = resolveAddress(url);
-    return this.cancellation.guard(
-      this.alive().process.call<LazyFile>((python) => python.openAddress(address, proxy(report))),
+    return fromAddress(url, (address) =>
+      this.cancellation.guard(
+        this.alive().process.call<LazyFile>((python) => python.openAddress(address, proxy(report))),
+      ),
     );
   }
 

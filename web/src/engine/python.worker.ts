@@ -4,8 +4,9 @@ import type { PyodideAPI } from "pyodide";
 import { boot } from "./boot.ts";
 import { readFile, request } from "./download.ts";
 import "./errors.ts";
-import { attach, type LazyFile, openAddress } from "./files.ts";
+import { attach, type LazyFile } from "./files.ts";
 import type { Runtime, Stored } from "./parts.ts";
+import { openAddress } from "./remote.ts";
 import type { Progress } from "./types.ts";
 
 type Report = (progress: Progress) => void;
@@ -45,7 +46,7 @@ const python = {
   openAddress: (url: string, report: Report) => openAddress(url, downloads.signal, throttle(report)),
 
   download: async (url: string, report: Report) =>
-    readFile(url, await request(url, { signal: downloads.signal }), throttle(report)),
+    readFile(url, await request(url, { signal: downloads.signal }, report), throttle(report)),
 
   stopDownloads(): void {
     downloads.abort();
