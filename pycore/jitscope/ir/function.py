@@ -21,6 +21,8 @@ class Function(ABC):
 
     has_recorded_shapes = False
     """Whether the values of its graph say what they were for the inputs that the file recorded."""
+    input_layout: tuple[list[object], dict[str, object]] | None = None
+    """If callers nest what the graph takes flat: the positional and named arguments, with an index for each input."""
     input_conditions: Sequence[Condition] = ()
     """What the symbols in those shapes must meet, beyond their bounds. They are known once the graph is."""
     is_dynamically_typed = False

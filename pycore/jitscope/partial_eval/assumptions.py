@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from jitscope.ir.abstract import AbstractTensor
 from jitscope.partial_eval.domain.facts import DynamicFact, TensorFact, TupleFact
@@ -14,6 +15,7 @@ from jitscope.sizes import (
     Condition,
     Context,
     Formula,
+    Integer,
     Requirement,
     Truth,
     UnknownValueError,
@@ -22,11 +24,17 @@ from jitscope.sizes import (
     equal,
     maximum,
     minimum,
+    names_in,
     negate,
+    substitute,
 )
+from jitscope.sizes.conditions import Within
+from jitscope.sizes.formula import Operation, of_atom, terms_of
 
 if TYPE_CHECKING:
     from jitscope.ir.abstract import Size
+
+_LONGEST_PERIOD: Final = 128
 
 
 def condition_of(value: object) -> Condition | None:
@@ -76,9 +84,45 @@ def either(context: Context, test: Condition, a: Size, b: Size) -> Size:
                 size is b or holds_if(context, negate(test), size, b)
             ):
                 return size
+        if (rounded := _rounded_up(test, a, b)) is not None:
+            return rounded
     if not test.depends_on_data:
         context.ask(test, "branches on a size")
     return None
+
+
+def _rounded_up(test: Condition, a: Integer, b: Integer) -> Integer | None:
+    """Finds `8*((n + 7)//8)` in `n + 8 - n % 8 if n % 8 else n`, the usual way to pad to a multiple.
+
+    Formulas that are linear in one name and its quotients repeat with a period, so two periods prove them equal.
+    """
+    if not isinstance(test, Within) or len(test.symbols) != 1 or names_in(a) | names_in(b) != names_in(test):
+        return None
+    (only,), period = test.symbols, _period([test.subject, a, b])
+    start = (only.lower or 0) + 1
+    if period is None or only.upper is not None:
+        return None
+    if substitute(test.subject, {only.name: start}) != substitute(test.subject, {only.name: start + period}):
+        return None
+    for shifted in [substitute(size, {only.name: of_atom(only) - 1}) for size in (a, b)]:
+        points = [{only.name: value} for value in range(start - 1, start + 2 * period)]
+        if all([substitute(shifted, at) == substitute(a if substitute(test, at) is True else b, at) for at in points]):
+            return shifted
+    return None
+
+
+def _period(sizes: list[Integer]) -> int | None:
+    period = 1
+    for monomial in [monomial for size in sizes for monomial in terms_of(size) if monomial]:
+        atom = monomial[0]
+        if len(monomial) > 1:
+            return None
+        if isinstance(atom, Operation):
+            inner, divisor = _period([atom.operands[0]]), atom.operands[-1]
+            if atom.operator != "//" or inner is None or not isinstance(divisor, int):
+                return None
+            period = math.lcm(period, inner * divisor)
+    return period if period <= _LONGEST_PERIOD else None
 
 
 def refine(context: Context, test: Condition, joined: object, a: object, b: object) -> object:

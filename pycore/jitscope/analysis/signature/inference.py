@@ -37,12 +37,9 @@ def infer_signature(model: Model, function: Function | str | None = None) -> Sig
     target = find_function(model, function)
     search, recorded = Search(model, target), recorded_inputs(model, target.function) or []
     signature = Signature(model, target)
-    try:
-        with deep_recursion():
-            _infer(
-                signature, search, Forms(target.function, recorded, lambda: search.evaluate([]).graph), len(recorded)
-            )
-    except OutOfBudgetError:
+    with suppress(OutOfBudgetError), deep_recursion():
+        _infer(signature, search, Forms(target.function, recorded, lambda: search.evaluate([]).graph), len(recorded))
+    if search.is_exhausted:
         signature.gave_up = (
             f"The search stopped at its limit of {MOST_ATTEMPTS} attempts or their work, so there may be other forms."
         )

@@ -110,11 +110,13 @@ class Search:
         self._model = model
         self._target = target
         self._attempts = self._work = 0
+        self.is_exhausted = False
         self.furthest: Evaluation | None = None
         """The failed evaluation that got furthest, which best tells why nothing works."""
 
     def evaluate(self, arguments: Sequence[object], sizes: Context | None = None) -> Evaluation:
         if self._attempts >= MOST_ATTEMPTS or self._work > MOST_WORK:
+            self.is_exhausted = True
             raise OutOfBudgetError
         evaluation = evaluate_with(self._model, self._target, arguments, sizes=sizes)
         self._attempts, self._work = self._attempts + 1, self._work + evaluation.work

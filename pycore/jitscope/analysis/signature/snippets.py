@@ -7,7 +7,7 @@ import keyword
 import math
 from typing import TYPE_CHECKING, Final
 
-from jitscope.analysis.signature.forms import flattened
+from jitscope.analysis.signature.forms import flattened, mapped
 from jitscope.diagnostics import Error
 from jitscope.dtypes import BY_NAME, INTEGER
 from jitscope.ir.abstract import UNKNOWN, AbstractTensor
@@ -17,6 +17,7 @@ from jitscope.model.inputs import parameters_of
 
 if TYPE_CHECKING:
     from jitscope.analysis.signature.signature import Signature
+    from jitscope.ir.function import Function
 
 _TRITON_TYPES: Final = {
     "bool": "BOOL",
@@ -26,6 +27,14 @@ _TRITON_TYPES: Final = {
     "float64": "FP64",
     **{name: name.upper() for name in ("uint8", "int8", "int16", "int32", "int64")},
 }
+
+
+class _Variable:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        return self._name
 
 
 def python_lines(signature: Signature, sizes: dict[str, int], file: str) -> list[str]:
@@ -56,7 +65,23 @@ def python_lines(signature: Signature, sizes: dict[str, int], file: str) -> list
     path = module.path.split(".") if module is not None and module.path else []
     for part in [*path, function.name][: len(path) + (function.name != "forward")] if callee == "model" else ():
         callee = f"{callee}.{part}" if _is_name(part) else f"getattr({callee}, {part!r})"
-    return [*lines, f"result = {callee}({', '.join(names)})"]
+    return [*lines, f"result = {callee}({', '.join(_arguments(function, names))})"]
+
+
+def _arguments(function: Function, names: list[str]) -> list[str]:
+    layout = function.input_layout
+    if layout is None or len(flattened(layout)) != len(names):
+        return names
+    variables = [_Variable(name) for name in names]
+    positional, named = [
+        mapped(part, lambda index: variables[index] if isinstance(index, int) else None) for part in layout
+    ]
+    assert isinstance(positional, list) and isinstance(named, dict)
+    texts = [
+        f"{key}={_expression(item)}" if _is_name(key) else f"**{_expression({key: item})}"
+        for key, item in named.items()
+    ]
+    return [*[_expression(item) for item in positional], *texts]
 
 
 def _is_name(text: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from jitscope.dtypes import BY_NUMBER
+from jitscope.dtypes import BY_NAME, BY_NUMBER
 from jitscope.ir.abstract import UNKNOWN
 from jitscope.partial_eval.domain.values import Container, SavedObject, SlotState
 from jitscope.partial_eval.handlers.scalars import scalar
@@ -29,6 +29,12 @@ def is_autocast_enabled(ev: Evaluator, node: Node, env: Env) -> None:
     """Without an argument the question is about CUDA, unless the operator's name says otherwise."""
     asks_about_cpu = "cpu" in node.kind or [env[value] for value in node.inputs] == ["cpu"]
     env[node.outputs[0]] = asks_about_cpu and ev.modes.autocast is not None
+
+
+def get_autocast_dtype(ev: Evaluator, node: Node, env: Env) -> None:
+    device = env[node.inputs[0]]
+    name = {"cpu": ev.modes.autocast or "bfloat16", "cuda": "float16"}.get(device if type(device) is str else "")
+    env[node.outputs[0]] = scalar(ev, node, [device], UNKNOWN if name is None else BY_NAME[name].number)
 
 
 def _autocast_dtype(ev: Evaluator, device: object, dtype: object, is_enabled: object) -> str | None:
@@ -81,6 +87,7 @@ def _settings(ev: Evaluator, manager: object) -> list[object] | None:
 HANDLERS: dict[str, Handler] = {
     "aten::is_grad_enabled": get_grad_mode,
     "aten::set_grad_enabled": set_grad_mode,
+    "aten::get_autocast_dtype": get_autocast_dtype,
     "aten::is_autocast_enabled": is_autocast_enabled,
     "aten::is_autocast_cpu_enabled": is_autocast_enabled,
 }

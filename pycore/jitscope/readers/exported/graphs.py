@@ -16,8 +16,8 @@ from jitscope.ir.schema import NO_DEFAULT, Schema
 from jitscope.ir.subtyping import is_subtype, join
 from jitscope.operators.table import old_overloads, overloads
 from jitscope.readers.exported import schema
+from jitscope.readers.exported.arguments import read_conditions, read_layout
 from jitscope.readers.exported.calls import find_inputs_and_outputs
-from jitscope.readers.exported.conditions import read_conditions
 from jitscope.readers.exported.metadata import module_stack, span_of
 from jitscope.readers.exported.operands import Program, Scope, declared_type, is_list, items, literal, variable_name
 from jitscope.readers.exported.schema import Json, union
@@ -67,6 +67,7 @@ class GraphBuilder:
         self._function.input_conditions = read_conditions(
             self._guards, self._module, scope.block.inputs[1:], self._warn
         )
+        self._function.input_layout = read_layout(self._module)
         self._nodes(scope)
         scope.span, scope.modules = None, ()
         scope.block.outputs = [self._result(scope)]

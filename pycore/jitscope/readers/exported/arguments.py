@@ -1,9 +1,10 @@
-"""The guards that an exported program stores as Python text, such as `L['x'].size()[0] % 2 == 0`, as conditions."""
+"""How an exported program is called: the nesting of its arguments, and guards like `L['x'].size()[0] % 2 == 0`."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import TYPE_CHECKING
 
 from jitscope import limits
@@ -51,10 +52,9 @@ def read_conditions(
 
 def _paths(module: Json) -> list[list[str]]:
     """The ways in which a guard may spell each of the flattened inputs."""
-    signature = (module.get("module_call_graph") or [{}])[0].get("signature") or {}
-    if not signature.get("in_spec", "").startswith("["):
+    if not (layouts := _argument_layouts(module)):
         return []
-    positional, named = parse_json(signature["in_spec"].encode(), "the layout of the inputs")[1]["children_spec"]
+    signature, (positional, named) = _signature(module), layouts
     fields = module.get("treespec_namedtuple_fields") or {}
     names = [*(signature.get("forward_arg_names") or [])[: len(positional["children_spec"])], *_keys(named)]
     found: list[list[str]] = []
@@ -72,6 +72,38 @@ def _paths(module: Json) -> list[list[str]]:
         stem, _, position = str(name).rpartition("_")  # How the items of `*args` are named.
         visit(layout, [f"L[{name!r}]", f"L[{stem!r}][{position}]"], 0)
     return found
+
+
+def read_layout(module: Json) -> tuple[list[object], dict[str, object]] | None:
+    layouts, indices = _argument_layouts(module), count()
+
+    def nested(layout: Json, depth: int) -> object:
+        if layout["type"] is None or depth > limits.SUBGRAPH_DEPTH:
+            return next(indices)
+        items = [nested(child, depth + 1) for child in layout["children_spec"]]
+        if len(keys := _keys(layout)) == len(items) > 0:
+            return dict(zip(keys, items, strict=True))
+        return items if layout["type"] == "builtins.list" else tuple(items)
+
+    if not layouts:
+        return None
+    positional, named = [[nested(child, 0) for child in layout["children_spec"]] for layout in layouts]
+    return positional, {str(key): item for key, item in zip(_keys(layouts[1]), named, strict=False)}
+
+
+def _signature(module: Json) -> Json:
+    return (module.get("module_call_graph") or [{}])[0].get("signature") or {}
+
+
+def _argument_layouts(module: Json) -> list[Json]:
+    """Of the positional and of the named arguments. Old files record none."""
+    recorded = _signature(module).get("in_spec", "")
+    found = (
+        parse_json(recorded.encode(), "the layout of the inputs")[1]["children_spec"]
+        if recorded.startswith("[")
+        else []
+    )
+    return found if [layout["type"] for layout in found] == ["builtins.tuple", "builtins.dict"] else []
 
 
 def _keys(layout: Json) -> list[object]:
