@@ -148,4 +148,17 @@ def _comparison(subject: Formula, sign: str, number: float) -> str:
         right = polynomial({monomial: -c for monomial, c in terms.items() if not monomial or c < 0})
     except UnknownValueError:
         left, right = subject, int(number)
+    if sign in ("==", "!=") and isinstance(left, Formula) and isinstance(right, int):
+        left, right = _without_offset(left, right)
     return f"{left} {sign} {right}"
+
+
+def _without_offset(left: Formula, right: int) -> tuple[Formula, int]:
+    """`H % 4` and 0 for `(H + 3) % 4` and 3."""
+    for atom, _ in linear_operations(left, "%"):
+        numerator, denominator = atom.operands
+        is_by_number = isinstance(denominator, int) and 0 <= right < denominator
+        if is_by_number and isinstance(numerator, Formula) and left.terms == of_atom(atom).terms:
+            offset = numerator.terms.get((), 0)
+            return of_atom(Operation("%", (numerator - offset, denominator))), (right - offset) % denominator
+    return left, right

@@ -66,6 +66,13 @@ def _infer(signature: Signature, search: Search, forms: Forms, recorded: int) ->
         return
     best = signature.usual.solution.attempt
     signature.assumed = _assumptions(signature.usual, forms, recorded, has_other_ranks=bool(attempts))
+    signature.guessed = {
+        parameter.name
+        for parameter, value in list(zip(forms.parameters, best.form, strict=True))[recorded:]
+        if parameter.default is NO_DEFAULT
+        and parameter.name not in forms.tested
+        and isinstance(value, int | float | str)
+    }
     for form in islice(forms.alternatives(best.form), _MOST_FORMS):
         attempt = search.attempt(form, best.guesses)
         signature.others += filter(None, [_call(search, attempt)] if attempt.works else [])

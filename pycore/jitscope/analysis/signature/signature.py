@@ -120,6 +120,15 @@ class Signature:
         self.others: list[Call] = []
         self.assumed: list[str] = []
         self.gave_up = ""
+        self.guessed: set[str] = set()
+        """The parameters whose plain value is only one that works."""
+
+    def drawn_inputs(self, chosen: dict[str, int]) -> list[str] | None:
+        """The usual call with its guesses left open, so that a picture keeps the branches which they would decide."""
+        if self.usual is None:
+            return None
+        inputs = self.usual.inputs_at(self.usual.with_sizes(chosen))
+        return ["?" if name in self.guessed else text for name, text in zip(self.names, inputs, strict=True)]
 
     def __str__(self) -> str:
         from jitscope.analysis.signature.report import one_line

@@ -121,10 +121,9 @@ class OpenModel:
         if key["inputs"] is not None or "sizes" not in key:
             return key["inputs"]
         try:
-            call = self.inferred(key["function"]).usual
+            return self.inferred(key["function"]).drawn_inputs(key["sizes"])
         except CompileError:
             return None  # The picture shows it.
-        return None if call is None else call.inputs_at(call.with_sizes(key["sizes"]))
 
     def tensor(self, key: str) -> Tensor:
         """The tensor that a `TensorRow` names: by its place in a checkpoint, its dotted name, or the box it is on."""

@@ -5,7 +5,7 @@ import { expect, test } from "./driver.ts";
 test("a named size can be changed, and shapes, cost and the link follow", async ({ app }) => {
   await app.open(fixture("calling/unet.pt"));
   await expect(app.inspector).toContainText("x: float32[N, 3, H, W]");
-  await expect(app.graph).toContainText("N×3×H×W");
+  await expect(app.graph).toContainText("1×3×224×224");
   await expect(app.inspector.getByRole("img", { name: "Cost against H" })).toBeVisible();
   await app.expectAccessible();
 
@@ -14,6 +14,7 @@ test("a named size can be changed, and shapes, cost and the link follow", async 
   await height.fill("64");
   await height.press("Enter");
   await expect(app.inspector.locator("figcaption")).toContainText("At H = 128");
+  await expect(app.graph).toContainText("1×2×16×56");
   expect(await app.inspector.locator("figcaption").textContent()).not.toBe(before);
   await app.button("In Python").click();
   await expect(app.inspector).toContainText(/\(1, 3, 64, 224\)/);
