@@ -157,8 +157,9 @@ def _without_offset(left: Formula, right: int) -> tuple[Formula, int]:
     """`H % 4` and 0 for `(H + 3) % 4` and 3."""
     for atom, _ in linear_operations(left, "%"):
         numerator, denominator = atom.operands
-        is_by_number = isinstance(denominator, int) and 0 <= right < denominator
-        if is_by_number and isinstance(numerator, Formula) and left.terms == of_atom(atom).terms:
+        if not (isinstance(numerator, Formula) and isinstance(denominator, int)):
+            continue
+        if left.terms == of_atom(atom).terms and 0 <= right < denominator:
             offset = numerator.terms.get((), 0)
             return of_atom(Operation("%", (numerator - offset, denominator))), (right - offset) % denominator
     return left, right
