@@ -85,6 +85,11 @@ def test_shapes_and_flops(operator, args, expected, flops):
         ("nll_loss_nd", [f("2,3"), t("int64[2,3]")], "expects 1-D target, got [2,3]"),
         ("softmax.int", [t("int64[2]"), 0], "expects input of float32 or another floating-point dtype, got int64"),
         ("masked_fill.Scalar", [f("2"), f("2"), 0], "expects mask of bool, got float32"),
+        (
+            "scaled_dot_product_attention",
+            [f("1,2,3"), f("1,2,3"), f("1,2,3"), t("int64[2,2]")],
+            "expects attn_mask of bool or a floating-point dtype, got int64",
+        ),
         ("pad", [f("4,4"), [1, 1, 1, 1], "replicate"], "expects 3-D or 4-D input, got [4,4]"),
         ("tril", [f("4")], "expects at least 2-D input, got [4]"),
         ("size.int", [f("2"), 1], "uses dimension 1 of a tensor with 1 dimension"),

@@ -70,6 +70,7 @@ _DTYPES: Final[list[tuple[_Kind, int, str]]] = [
     (_INTEGERS, 2, "scatter scatter_add scatter_reduce index_add index_copy index_fill index_reduce embedding_bag"),
     (_INTEGERS, 2, "ctc_loss"),
     (_INTEGERS, 3, "ctc_loss"),
+    (_Kind("bool or a floating-point dtype", _WHOLE - {"bool"}), 3, "scaled_dot_product_attention"),
     (_MASK, 0, "where"),
     (_MASK, 1, "masked_fill masked_select masked_scatter"),
 ]
