@@ -8,7 +8,7 @@ import type { SeveralModels } from "../protocol/session.ts";
 import type { LinkState } from "./links.ts";
 import type { LiveBackend } from "./live-backend.ts";
 import { parseSnapshot, SNAPSHOT_FORMAT, SnapshotBackend } from "./snapshot-backend.ts";
-import { gathered } from "./sources.ts";
+import { gathered, nameOf } from "./sources.ts";
 
 export interface OpeningJob {
   engine: Engine;
@@ -41,16 +41,6 @@ export async function openSources(sources: FileSource[], job: OpeningJob): Promi
     job.check();
   }
   throw new BackendError(`These ${sources.length} files do not make up one model. Open them one at a time.`);
-}
-
-export function nameOf(source: FileSource): string {
-  if (source instanceof File) return source.name;
-  const name = source.url.split(/[?#]/)[0]?.split("/").at(-1) || source.url;
-  try {
-    return decodeURIComponent(name);
-  } catch {
-    return name;
-  }
 }
 
 /** The text of a precompiled graph. Any other JSON is Python's to read, or to name. */

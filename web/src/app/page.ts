@@ -9,8 +9,9 @@ import { EXAMPLES, type Example, PLAYGROUND_PROGRAM } from "./examples.ts";
 import { type Entry, newId, ViewHistory } from "./history.ts";
 import { decodeLink, type LinkState } from "./links.ts";
 import { LiveBackend } from "./live-backend.ts";
-import { nameOf, openSources } from "./openers.ts";
+import { openSources } from "./openers.ts";
 import { PlaygroundSession } from "./playground.ts";
+import { nameOf } from "./sources.ts";
 import { isCancelled, type ViewerStore } from "./store.ts";
 import type { ViewState } from "./view-state.ts";
 

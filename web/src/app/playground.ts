@@ -33,8 +33,6 @@ export class PlaygroundSession implements Playground {
 
   async start(state: ViewState): Promise<void> {
     this.store.adopt(this.backend, { name: "Playground", format: "", entry: "" }, "source");
-    // Inferred inputs would decide the branches, and so hide code that has just been typed.
-    this.store.navigation.infersInputs = false;
     this.store.navigation.recall(state);
     try {
       await this.update();
@@ -72,6 +70,8 @@ export class PlaygroundSession implements Playground {
     const { entry } = await store.track(this.backend.compile(this.text.peek(), this.build));
     if (this.isStopped) return;
     if (entry === null) throw new BackendError("There is no function here yet. Start one with def.");
+    // Inferred inputs would decide a function's branches, and so hide code just typed. A module is read for its shapes.
+    store.navigation.infersInputs = this.backend.builds.peek() !== null;
     const functions = await store.request("functions", {});
     const wanted = store.navigation.state.peek();
     // A function that the user picked stays. Otherwise the picture follows the text's main function.

@@ -35,6 +35,11 @@ const MAIN_FILES = [
 const LISTS_OTHERS = /\.(json|metadata)$/i;
 const PART_OF_A_MODEL = /(config|\.index(\.\w+)?)\.json$|-\d+-of-\d+\.\w+$|\.distcp$|\.metadata$/;
 
+export function nameOf(source: FileSource): string {
+  if (source instanceof File) return source.name;
+  return unescapePath(source.url.split(/[?#]/)[0]?.split("/").at(-1) || source.url);
+}
+
 async function filesUnder(entry: FileSystemEntry, path: string): Promise<SetMember[]> {
   if (entry.isFile) {
     // A link that leads nowhere is not there, and Python says so if the model needs it.

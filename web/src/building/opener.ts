@@ -1,6 +1,7 @@
 /** Opens Python source, with the files that it imports and the checkpoint that goes with it. */
 
-import { nameOf, type Opener } from "../app/openers.ts";
+import type { Opener } from "../app/openers.ts";
+import { nameOf } from "../app/sources.ts";
 import type { FileSet, FileSource } from "../engine/types.ts";
 import { BackendError } from "../protocol/backend.ts";
 

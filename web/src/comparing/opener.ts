@@ -1,7 +1,8 @@
 /** Opens two models as one comparison. */
 
 import type { LiveBackend } from "../app/live-backend.ts";
-import { nameOf, type OpeningJob } from "../app/openers.ts";
+import type { OpeningJob } from "../app/openers.ts";
+import { nameOf } from "../app/sources.ts";
 import type { FileSource } from "../engine/types.ts";
 import type { Answer, Backend, Operation, Params } from "../protocol/backend.ts";
 import type { ComparisonSummary } from "../protocol/comparison.ts";
