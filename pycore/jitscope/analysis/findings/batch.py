@@ -167,6 +167,7 @@ class _Comparison:
         self._failing = trial.failure.node if trial.failure else None
         before = _by_site(run)
         self._pairs = [(before.get(site), node) for site, node in _by_site(trial).items()]
+        self._written = {storage for node in before.values() for storage in node.writes}
         self._keeps_rows = any(
             [
                 old.shape and new.shape and old.shape[0] == new.shape[0] == batch
@@ -177,17 +178,19 @@ class _Comparison:
     def holder(self) -> Node | None:
         """The first node that holds the batch size, if the trial went wrong."""
         goes_wrong = self._failing is not None or self._keeps_rows
-        rows: dict[Value, dict[object, Node]] = {}
+        rows: dict[object, dict[int, Node]] = {}
         for old, new in self._pairs:
             if new is self._failing and new.kind != "aten::select":
                 return (old or new) if self._fails_on_batch(old, new) else None
             if old is None or not old.inputs or not self._is_batched(old.inputs[0], new.inputs[0]):
                 continue
             result = new.outputs[0].shape if new.outputs else None
-            if old.kind == "aten::select" and known(argument(old, "dim")) == 0:
-                taken = rows.setdefault(old.inputs[0], {})
-                taken[known(argument(old, "index"))] = old
-                if goes_wrong and len(taken) >= self._batch and all([row in taken for row in range(self._batch)]):
+            if (row := _row_taken_by(old)) is not None:
+                taken = rows.setdefault(old.inputs[0].storages, {})
+                taken[row] = old
+                is_filled = self._batch > 1 and not self._written.isdisjoint(old.inputs[0].storages)
+                is_whole = len(taken) >= self._batch and all([each in taken for each in range(self._batch)])
+                if is_whole and (goes_wrong or is_filled):
                     return taken[0]
             elif self._failing and not self._may_be_unbatched and _has_literal_rows(old):
                 return old
@@ -222,6 +225,16 @@ class _Comparison:
                 if not is_weight and not is_input and one.shape == two.shape and self._batch in (one.shape or ())[:2]:
                     return self._batch > 1 or new.kind in _JOINS
         return False
+
+
+def _row_taken_by(node: Node) -> int | None:
+    """The `i` of `x[i]` or `x[i : i + 1]`."""
+    if node.kind not in ("aten::select", "aten::slice") or known(argument(node, "dim")) != 0:
+        return None
+    row = known(argument(node, "index", "start"))
+    if not isinstance(row, int):
+        return None
+    return row if node.kind == "aten::select" or known(argument(node, "end")) == row + 1 else None
 
 
 def _items(value: Value) -> list[Value]:
