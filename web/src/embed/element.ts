@@ -68,7 +68,7 @@ async function subjectAt(url: URL): Promise<Subject> {
 }
 
 class GraphElement extends HTMLElement {
-  static observedAttributes = ["src", "method", "module", "inputs", "theme", "height"];
+  static observedAttributes = ["src", "method", "module", "inputs", "build", "theme", "height"];
 
   private readonly shadow = this.attachShadow({ mode: "open" });
   private readonly sizing = new CSSStyleSheet();
@@ -154,7 +154,7 @@ class GraphElement extends HTMLElement {
     const src = this.getAttribute("src");
     const url = src ? parseUrl(src) : undefined;
     if (src ? !/^(https?|file|blob|data):$/.test(url?.protocol ?? "") : !this.textContent?.trim()) {
-      this.fail(`<${TAG}> needs the address of a file as its src, or TorchScript source as its content.`);
+      this.fail(`<${TAG}> needs the address of a file as its src, or Python source as its content.`);
       return;
     }
     const isExportedPage = isExported(url);
@@ -169,11 +169,11 @@ class GraphElement extends HTMLElement {
       if (!url) subject = { text: dedent(this.textContent ?? "") };
       else if (!isExportedPage) subject = await subjectAt(url);
       if (this.shown !== shown) return;
-      const [method, module, inputs] = ["method", "module", "inputs"].map(
+      const [method, module, inputs, build] = ["method", "module", "inputs", "build"].map(
         (name) => this.getAttribute(name) || undefined,
       );
       const specs = inputs?.split(";").map((spec) => spec.trim());
-      this.post({ jitscope: "show", subject, method, module, inputs: specs, theme: this.theme() });
+      this.post({ jitscope: "show", subject, method, module, inputs: specs, build, theme: this.theme() });
     };
     const listen = ({ source, data }: MessageEvent<FromFrame | undefined>) => {
       if (source !== frame.contentWindow) return;

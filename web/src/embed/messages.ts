@@ -14,6 +14,8 @@ export interface ShowRequest {
   method?: string;
   module?: string;
   inputs?: string[];
+  /** For source that defines a module, the expression that makes it. */
+  build?: string;
   theme?: Theme;
 }
 

@@ -149,6 +149,25 @@ test("a graph fits into its page: theme, phone, print, and a file that is missin
   await expect(graphs.nth(2)).toHaveAttribute("data-state", "drawn");
 });
 
+test("the element builds a module from its source", async ({ page, host, baseURL }, info) => {
+  const folder = folderWithModel(info.outputPath());
+  const lines = [
+    "from torch import nn",
+    "class Net(nn.Module):",
+    "  def __init__(self, classes):",
+    "    super().__init__()",
+    "    self.head = nn.Linear(3, classes)",
+    "  def forward(self, x):",
+    "    return self.head(x)",
+  ];
+  writeFileSync(join(folder, "net.py"), lines.join("\n"));
+  const html = `<script src="${baseURL}jitscope.js"></script><jitscope-graph src="net.py" build="Net(7)"></jitscope-graph>`;
+  writeFileSync(join(folder, "index.html"), html);
+  await page.goto((await host(folder)).url);
+  await expectGraph(frameOf(page, 0));
+  await expect(frameOf(page, 0).getByText("7×3", { exact: true })).toBeVisible();
+});
+
 test("the element says so in a browser that is too old", async ({ page, host, baseURL }, info) => {
   const folder = folderWithModel(info.outputPath());
   const html = `<script src="${baseURL}jitscope.js"></script><jitscope-graph src="model.pt"></jitscope-graph>`;
