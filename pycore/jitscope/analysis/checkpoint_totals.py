@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from math import isfinite
+from math import isfinite, prod
 from typing import Final
 
 from jitscope import limits
@@ -33,7 +33,7 @@ def _add_up(labelled: Iterable[tuple[str, Tensor]]) -> dict[str, Totals]:
         if counted.is_new(tensor):
             total = sums.get(label) or sums.setdefault(label, [0, 0, 0])
             total[0] += 1
-            total[1] += tensor.numel
+            total[1] += prod(tensor.shape)
             total[2] += tensor.nbytes
     return {label: Totals(*total) for label, total in sums.items()}
 
@@ -77,14 +77,13 @@ def as_json(model: Checkpoint) -> dict[str, object]:
 
 def plain_values(model: Checkpoint) -> dict[str, object]:
     """All that is no weight, whole, by dotted path. A list of plain values is one value."""
-    weights = {id(named.tensor) for named in model.tensors_with_roles().values()}
     found: dict[str, object] = {}
     pending, room = [model.tree], limits.NAME_BYTES + limits.RECORD_BYTES
     while pending:
         entry = pending.pop()
         value, size = entry.value, 0
         if isinstance(value, Tensor):
-            is_array = id(value) not in weights and len(value.shape) == 1 and value.numel <= _LONGEST_ARRAY
+            is_array = entry.is_array() and len(value.shape) == 1 and value.numel <= _LONGEST_ARRAY
             if not value.has_data or (value.shape and not is_array):
                 continue
             held: object = [_plain(number) for number in value.flat()] if value.shape else _scalar(value)
@@ -96,7 +95,7 @@ def plain_values(model: Checkpoint) -> dict[str, object]:
             held = [_plain(item) for item in value]
             size = sum([len(item) if isinstance(item, str) else 1 for item in value])
         else:
-            pending += reversed(entry.children())
+            pending += reversed(entry.without_matrices())
             continue
         path = entry.path
         found[path] = held

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from itertools import groupby
+from itertools import groupby, pairwise
 from sys import intern
 from typing import Final
 
@@ -77,7 +77,7 @@ def outline(root: Entry, most_plain: int, *, reads_scalars: bool) -> Block:
             block.elements += child.elements
             block.nbytes += child.nbytes
         block.kind = kinds.setdefault(_description(block), len(kinds))
-        if len(block.children) > 1 and _has_numbers(block.children):
+        if any([a.kind == b.kind and a.name[-1:].isdigit() for a, b in pairwise(block.children)]):
             _fold(block)
     return top
 
@@ -90,10 +90,12 @@ def _description(block: Block) -> Hashable:
 def _place(parent: Block, entries: list[Entry]) -> None:
     """A module is one level wherever its tensors lie: safetensors sorts them by dtype, and then as text."""
     levels: dict[str, Block] = {"": parent}
-    is_state = any([isinstance(entry.value, Tensor) for entry in entries])
+    dotted = {entry.name.partition(".")[0] for entry in entries if "." in entry.name and entry.kind != "tensor"}
+    modules = dotted and dotted & {entry.name.partition(".")[0] for entry in entries if entry.kind == "tensor"}
     for entry in entries:
         path, _, name = entry.name.rpartition(".")
-        if not (path and is_state and isinstance(entry.key, str)) or entry.name.endswith("config.json"):
+        is_state = isinstance(entry.value, Tensor) or path.partition(".")[0] in modules
+        if not (path and is_state and isinstance(entry.key, str)):
             parent.children.append(Block(entry.name, entry))
             continue
         level = levels.get(path)

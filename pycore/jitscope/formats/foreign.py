@@ -97,7 +97,9 @@ def is_prose(text: str, path: str) -> bool:
     if re.search(r"\A---\s*$|^ {0,3}(```|~~~)|^(={3,}|\.\. [\w-]+::.*)$", before_strings, re.MULTILINE):
         return True
     first = re.search(r"^[ \t]*+[^#\s].*", before_strings, re.MULTILINE)
-    is_sentence = first is not None and re.match(r"\s*(!?\[|[*-] |[A-Z][\w'-]*,? (?!(if|and|or|is|in) )\w)", first[0])
+    is_sentence = first is not None and re.match(
+        r"\s*(!?\[|[*-] |[A-Z][\w'-]*,? (?!(if|and|or|is|in) )\w[^=]*$)", first[0]
+    )
     return bool(is_sentence) or not re.search(_STATEMENT, text, re.MULTILINE)
 
 

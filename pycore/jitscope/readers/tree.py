@@ -25,6 +25,7 @@ _OPTIMIZER_NAME = re.compile(
 ).search
 _RANDOM_STATE_NAME = re.compile(r"(^|[._])(rng|random)_states?([._]|$)").search
 _LONGEST_TEXT = 200
+_SHORT_LIST = 20
 
 
 class _Parts(NamedTuple):
@@ -84,12 +85,20 @@ class Tree:
         return self._arrays[id(pickled)]
 
     @cached_property
+    def _array_ids(self) -> set[int]:
+        return set(map(id, self._arrays.values()))
+
+    def is_array(self, value: object) -> bool:
+        """Whether a tensor stands for a NumPy array."""
+        return id(value) in self._array_ids
+
+    @cached_property
     def named(self) -> dict[str, Named]:
         return self.named_tensors(self.root.value)
 
     def named_tensors(self, value: object, *, with_arrays: bool = False) -> dict[str, Named]:
         """By the names that PyTorch's `state_dict()` gives. Where two paths join to one name, the later gets `#2`."""
-        arrays = set() if with_arrays else set(map(id, self._arrays.values()))
+        arrays = set() if with_arrays else self._array_ids
         found: dict[str, Named] = {}
         repeats: dict[str, int] = {}
         pending, room = [("", value, "tensor")], limits.NAME_BYTES
@@ -147,11 +156,15 @@ class Entry:
     def text(self) -> str:
         """One short line. A short list of plain values shows them."""
         value = self.value
-        if isinstance(value, list | tuple) and len(value) <= 8 and all([type(v) not in _CONTAINERS for v in value]):
+        if (
+            isinstance(value, list | tuple)
+            and len(value) <= _SHORT_LIST
+            and all([type(v) not in _CONTAINERS for v in value])
+        ):
             inside = ", ".join([_describe(item) for item in value])
             if len(inside) <= 80:
                 return f"[{inside}]" if isinstance(value, list) else f"({inside}{',' * (len(value) == 1)})"
-        if type(value) is list and value and all([type(item) in (int, float) for item in value]):
+        if type(value) is list and len(value) > _SHORT_LIST and all([type(item) in (int, float) for item in value]):
             return f"{len(value):,} numbers: {value[0]:.6g} … {value[-1]:.6g}" if _fits_float(value) else "list"
         return _describe(value)
 
@@ -174,8 +187,13 @@ class Entry:
     def own_tensors(self) -> dict[str, Tensor]:
         """Those directly in a dict, under text keys. NumPy arrays are left out."""
         items = self.value.entries if isinstance(self.value, PickledObject) else self.value
+        arrays = self._tree._array_ids
         pairs = items.items() if isinstance(items, dict) else ()
-        return {key: item for key, item in pairs if isinstance(key, str) and isinstance(item, Tensor)}
+        return {
+            key: item
+            for key, item in pairs
+            if isinstance(key, str) and isinstance(item, Tensor) and id(item) not in arrays
+        }
 
     @property
     def is_sequence(self) -> bool:
@@ -197,6 +215,14 @@ class Entry:
             if isinstance(value, Tensor) or type(value) in _CONTAINERS or (most_plain := most_plain - 1) >= 0:
                 chosen.append(self._child(index))
         return chosen
+
+    def without_matrices(self) -> list[Entry]:
+        """The children, but for the tensors of two or more dimensions."""
+        values = enumerate(self._parts.values if self._parts else ())
+        return [self._child(index) for index, value in values if not isinstance(value, Tensor) or len(value.shape) < 2]
+
+    def is_array(self) -> bool:
+        return self._tree.is_array(self.value)
 
     def non_tensors(self) -> list[Entry]:
         return [self._child(index) for index, value in enumerate(self.values()) if not isinstance(value, Tensor)]

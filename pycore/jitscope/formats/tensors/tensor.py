@@ -97,7 +97,7 @@ class Tensor:
 
     @property
     def nbytes(self) -> int:
-        return self.element_type.nbytes(self.numel)
+        return self.element_type.nbytes(prod(self.shape))
 
     @property
     def device(self) -> str:
