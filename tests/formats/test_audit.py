@@ -110,7 +110,7 @@ def test_records_that_pytorch_takes_for_one(name, twin):
 
 
 def test_an_archive_with_no_constants_goes_to_pythons_unpickler():
-    members = records("script.pt")
+    members = dict(records("script.pt"))
     assert flagged(zipped(members)) == []
     del members["constants.pkl"]
     assert any(name.startswith("__torch__.") for name in flagged(zipped(members)))

@@ -3,6 +3,7 @@
 import collections
 import io
 import pickle
+import zipfile
 
 import jitscope
 import pytest
@@ -49,11 +50,11 @@ def described(model):
 
 
 def test_the_shortcut_changes_nothing(monkeypatch):
-    match, matched = TensorRecords.match, []
-    monkeypatch.setattr(TensorRecords, "match", lambda *args: matched.append(match(*args)) or matched[-1])
+    match, matched = TensorRecords.read, []
+    monkeypatch.setattr(TensorRecords, "read", lambda *args: matched.append(match(*args)) or matched[-1])
     quick = described(jitscope.load(checkpoint()))
     assert 40 < len(list(filter(None, matched))) < 100
-    monkeypatch.setattr(TensorRecords, "match", lambda *args: None)
+    monkeypatch.setattr(TensorRecords, "read", lambda *args: None)
     assert described(jitscope.load(checkpoint())) == quick
     assert (quick[1].tensors, quick[2]) == (100, (2, 300))
 
@@ -62,3 +63,10 @@ def test_the_shortcut_changes_nothing(monkeypatch):
 def test_instructions_that_would_see_the_gaps_in_the_memo_are_refused(tail):
     with pytest.raises(jitscope.Error, match="two protocols"):
         jitscope.load(checkpoint(tail))
+
+
+def test_each_storage_is_still_checked():
+    members = zipfile.ZipFile(checkpoint())
+    cut = zipped({name: members.read(name) for name in members.namelist()} | {"data/94": bytes(5)})
+    with pytest.raises(jitscope.Error, match=r"claims 66,200 bytes, but its storage \(data/94\) holds 5"):
+        jitscope.load(io.BytesIO(cut))

@@ -72,7 +72,7 @@ def test_a_pickled_quantized_module_has_its_own_state_dict():
 
 
 def test_a_compiled_module_has_its_own_state_dict():
-    members = records("whole_module.pt")
+    members = dict(records("whole_module.pt"))
     members["data.pkl"] = (
         b"\x80\x02ctorch._dynamo.eval_frame\nOptimizedModule\n" + members["data.pkl"][2:-1] + b"N\x86R."
     )
@@ -113,6 +113,12 @@ def test_equal_blocks_fold_and_depth_counts_dotted_names(capsys):
         "bfloat16": {"tensors": 38, "values": 656, "bytes": 1312},
         "float32": {"tensors": 13, "values": 52, "bytes": 208},
     }
+
+
+def test_the_json_of_many_modules_is_that_of_python(tmp_path, capsys):
+    (tmp_path / "w").write_bytes(named({f"m{number}.w": 1 for number in range(2500)}))
+    assert main(["summary", str(tmp_path / "w"), "--json"]) == 0
+    assert capsys.readouterr().out == json.dumps(summary_of(tmp_path / "w")) + "\n"
 
 
 def test_a_block_that_differs_is_not_folded_and_a_module_is_listed_once(tmp_path):

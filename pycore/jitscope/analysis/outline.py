@@ -65,9 +65,9 @@ def outline(root: Entry, most_plain: int, *, reads_scalars: bool) -> Block:
         order.append(block)
         if entry is not None and entry.count:
             children = entry.listed(_ALWAYS_LISTED + most_plain, max(room, 0))
-            most_plain = max(
-                0, most_plain - max(0, sum([child.kind == "value" for child in children]) - _ALWAYS_LISTED)
-            )
+            if most_plain:
+                plain = sum([child.kind == "value" for child in children])
+                most_plain = max(0, most_plain - max(0, plain - _ALWAYS_LISTED))
             room -= len(children)
             block.unlisted = entry.count - len(children)
             _place(block, children)
@@ -90,7 +90,7 @@ def _description(block: Block) -> Hashable:
 def _place(parent: Block, entries: list[Entry]) -> None:
     """A module is one level wherever its tensors lie: safetensors sorts them by dtype, and then as text."""
     levels: dict[str, Block] = {"": parent}
-    dotted = {entry.name.partition(".")[0] for entry in entries if "." in entry.name and entry.kind != "tensor"}
+    dotted = {e.name.partition(".")[0] for e in entries if not isinstance(e.value, Tensor) and "." in e.name}
     modules = dotted and dotted & {entry.name.partition(".")[0] for entry in entries if entry.kind == "tensor"}
     for entry in entries:
         path, _, name = entry.name.rpartition(".")
@@ -99,10 +99,11 @@ def _place(parent: Block, entries: list[Entry]) -> None:
             parent.children.append(Block(entry.name, entry))
             continue
         level = levels.get(path)
-        above, _, last = path.rpartition(".")
-        if level is None and above and above in levels and path.count(".") < _DEEPEST_NAME:
-            level = levels[path] = Block(last)
-            levels[above].children.append(level)
+        if level is None:
+            above, _, last = path.rpartition(".")
+            if (above in levels if above else path == last) and path.count(".") < _DEEPEST_NAME:
+                level = levels[path] = Block(intern(last))
+                levels[above].children.append(level)
         if level is None:
             level, path = parent, ""
             *parts, name = entry.name.split(".", _DEEPEST_NAME)

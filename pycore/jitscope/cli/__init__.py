@@ -58,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if _COMMANDS[args.command].reads_a_model:
             with _collector_paused(), progress(f"jitscope {args.command}"):
                 status = _run_on_model(args)
+                if argv is None:
+                    gc.freeze()  # The process is about to end, and need not free a large model piece by piece.
         else:
             status = args.run(args)
         sys.stdout.flush()

@@ -13,6 +13,8 @@ from jitscope.cli.progress import cleared
 from jitscope.cli.terminal import say, show
 from jitscope.model.model import Model
 
+_BATCH = 1000
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_option(parser)
@@ -24,13 +26,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(model: Model, args: argparse.Namespace) -> None:
     summary = summarize(model, args.input, function=args.function)
     if args.json:
-        show(json.dumps(summary.to_dict()))
+        _show_json(summary.to_dict())
     else:
         sections = build_report(summary.for_report(), model, args.depth)
         if not (sys.stdout.isatty() and _show_in_colour(sections)):
             show(as_text(sections))
     for warning in summary.warnings:
         say(f"warning: {warning}")
+
+
+def _show_json(summary: dict[str, object]) -> None:
+    """Long lists go out in batches, so that the text for 100,000 tensors is never held whole."""
+    with cleared():
+        for position, (key, value) in enumerate(summary.items()):
+            print(", " if position else "{", json.dumps(key), ": ", sep="", end="")
+            if isinstance(value, list) and len(value) > _BATCH:
+                for start in range(0, len(value), _BATCH):
+                    print(", " if start else "[", json.dumps(value[start : start + _BATCH])[1:-1], sep="", end="")
+                print("]", end="")
+            else:
+                print(json.dumps(value), end="")
+        print("}")
 
 
 def _depth(text: str) -> int:

@@ -145,9 +145,7 @@ class Unpickler:
             if not is_new:
                 self.invoked.add(function.name)
         if isinstance(built, Tensor) and not (arguments and built is arguments[0]):
-            self._tensors += 1
-            if self._tensors > limits.PICKLE_TENSORS:
-                raise Error(f"it holds more than the limit of {limits.PICKLE_TENSORS:,} tensors")
+            self._count_tensor()
         return self.keep(built) if type(built) is PickledObject else built
 
     def set_items(self, target: object, flat: list[Any]) -> None:
@@ -283,12 +281,16 @@ class Unpickler:
     def _tensor(self, function: object, data: bytes, at: int) -> tuple[object, int] | None:
         """A whole tensor in one step, and where it ends."""
         is_builder = type(function) is Global and function.name == REBUILD and HOOKS in self.builders
-        record = self._records.match(at) if is_builder else None
-        if record is None:
-            return None
-        self.globals[HOOKS] = True
-        identifier, view, end = record
-        return self.call(function, (self._refer(identifier), *view, {})), end
+        found = self._records.read(at, self._refer) if is_builder else None
+        if found is not None:
+            self.globals[REBUILD] = self.globals[HOOKS] = True
+            self._count_tensor()
+        return found
+
+    def _count_tensor(self) -> None:
+        self._tensors += 1
+        if self._tensors > limits.PICKLE_TENSORS:
+            raise Error(f"it holds more than the limit of {limits.PICKLE_TENSORS:,} tensors")
 
     def _combine(self, code: int, stack: list[Any], marks: list[int]) -> bool:
         """Carries out an instruction that works on the stack alone. False if this is none of them."""

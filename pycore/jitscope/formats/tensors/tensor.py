@@ -272,6 +272,32 @@ class Tensor:
         return dtypes.swap_bytes(self.element_type, data) if self.storage.is_big_endian else data
 
 
+class View:
+    """Makes many tensors of one shape, which is checked only for the first."""
+
+    __slots__ = ("_arguments", "_first", "_needed", "_requires_grad")
+
+    def __init__(self, shape: Sequence[int], strides: Sequence[int], offset: int, requires_grad: bool) -> None:
+        self._arguments = shape, strides, offset
+        self._requires_grad = requires_grad
+        self._first: Tensor | None = None
+        self._needed = 0
+
+    def of(self, storage: Storage) -> Tensor:
+        first, data = self._first, storage.data
+        if first is None or first.element_type is not storage.dtype or data is None or data.size < self._needed:
+            tensor = self._first = Tensor(storage, *self._arguments)
+            self._needed = storage.dtype.nbytes(tensor.offset + tensor._span())
+        else:
+            tensor = Tensor.__new__(Tensor)
+            tensor.storage, tensor.element_type, tensor.dtype = storage, first.element_type, first.dtype
+            tensor.shape, tensor.strides, tensor.offset = first.shape, first.strides, first.offset
+            tensor.quantization = None
+            tensor.is_parameter = tensor.is_conjugate = tensor.is_negative = False
+        tensor.requires_grad = self._requires_grad
+        return tensor
+
+
 class SparseTensor(Tensor):
     """`parts` are the index tensors of the layout, then the values. It reads as the dense tensor."""
 

@@ -25,7 +25,8 @@ class Storages:
 
     def resolve(self, identifier: Any, prefix: str) -> object:
         """The storage for a persistent id: `("storage", torch.FloatStorage, key, device, size)`."""
-        identifier = parse_identifier(identifier)
+        if type(identifier) is str:
+            identifier = parse_identifier(identifier)
         if type(identifier) is not tuple or len(identifier) < 5 or identifier[0] != "storage":
             return NotImplemented
         name = prefix + expect(identifier[2], str)[:1000]
