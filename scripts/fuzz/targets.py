@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import exploring
 import model_edits
+import module_edits
 import program_maker
 from jitscope.diagnostics import Error, Source
 from jitscope.formats.tensors.tensor import Tensor
@@ -270,4 +271,5 @@ TARGETS = {
     "drawn-source": Target(exploring.source_and_inputs, _source_seeds),
     "drawn-program": Target(lambda data: exploring.source(*program_maker.program(data)), program_maker.seeds),
     "drawn-model": Target(lambda data: exploring.file(*model_edits.edited_model(data)), model_edits.seeds),
+    "module": Target(module_edits.read, module_edits.seeds),
 }

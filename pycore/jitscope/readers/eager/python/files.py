@@ -25,7 +25,7 @@ _LIBRARY: Final = {
     "einops": "einops",
     **dict.fromkeys(
         "abc argparse collections contextlib copy dataclasses enum functools inspect itertools logging math numbers "
-        "operator types typing typing_extensions warnings".split(),
+        "operator os types typing typing_extensions warnings".split(),
         "standard",
     ),
     **dict.fromkeys(["timm", "lightning", "pytorch_lightning"], "ecosystem"),
@@ -155,7 +155,8 @@ def import_module(vm: Machine, file: File, name: str, level: int = 0) -> Term:
         found = importer.own(vm, inside) if level <= max(len(parts), 1) else None
     else:
         found = importer.stock(name)
-        if found is None and file.source is not None:
+        is_inside = name.partition(".")[0] == file.name.partition(".")[0] != "torch" and bool(file.package)
+        if file.source is not None and (found is None or is_inside):
             found = importer.own(vm, name) or (importer.own(vm, f"{file.package}.{name}") if file.package else None)
     if found is None and vm.optional_imports:
         vm.warn(f"{name} is taken as not installed")

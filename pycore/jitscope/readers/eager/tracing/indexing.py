@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from jitscope.ir import types as t
+from jitscope.ir.abstract import AbstractTensor
 from jitscope.readers.eager.python import calls, containers
 from jitscope.readers.eager.python.machine import Machine
 from jitscope.readers.eager.python.values import Counted, Term, Traced, is_tensor, plain
@@ -94,7 +95,14 @@ def get_item(vm: Machine, tensor: Traced, index: Term) -> Term:
         raise vm.error("TypeError", f"'{tensor.type.annotation}' object is not subscriptable")
     view, indices = _narrow(vm, tensor, index)
     if indices:
-        return operators.apply(vm, "aten::index", [view, indices])
+        values, picks = numbers.elements(view), numbers.elements(indices[-1])
+        result = operators.apply(vm, "aten::index", [view, indices])
+        if vm.trace is None and values and picks and view.info.rank == indices[0].info.rank == 1:
+            is_mask = indices[0].info.dtype == "bool"
+            places = [place for place, is_kept in enumerate(picks) if is_kept] if is_mask else picks
+            result.numbers = [containers.get_item(vm, values, place) for place in places]
+            result.info = AbstractTensor(view.info.dtype, (len(places),))
+        return result
     if tensor.numbers is not None and view is not tensor and type(index) in (int, slice) and vm.trace is None:
         picked = containers.get_item(vm, tensor.numbers, index)
         view.numbers = picked if type(index) is slice else [picked]

@@ -17,12 +17,6 @@ _OPERATORS: Final = {
 }
 _MIRRORED: Final = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _FUNCTIONS: Final = {"int": "Int", "float": "Float", "trunc": "Int"}
-_ON_NUMBERS: Final = {
-    "add": lambda a, b: a + b,
-    "sub": lambda a, b: a - b,
-    "mul": lambda a, b: a * b,
-    "truediv": lambda a, b: a / b,
-}
 
 
 def elements(tensor: Traced) -> list[Term] | None:
@@ -56,17 +50,6 @@ def binary(vm: Machine, name: str, left: Term, right: Term) -> Term:
         result = run("mul", run("reciprocal", right), left)
     else:
         result = run("rsub" if name == "sub" else operator, right, left)
-    for vector, other in ((left, right), (right, left)):
-        if (
-            name in _ON_NUMBERS
-            and is_tensor(vector)
-            and vector.numbers
-            and type(other) in (int, float)
-            and vm.trace is None
-        ):
-            vm.spend(len(vector.numbers))
-            pairs = [(x, other) if vector is left else (other, x) for x in vector.numbers]
-            result.numbers = [vm.host(_ON_NUMBERS[name], *pair) for pair in pairs]
     return result
 
 

@@ -37,6 +37,7 @@ from jitscope.readers.eager.python.values import (
     is_tensor,
     plain,
 )
+from jitscope.readers.eager.tracing import vectors
 from jitscope.readers.eager.tracing.trace import lift
 
 PREFIXED: Final = {
@@ -228,6 +229,9 @@ def _run(vm: Machine, schema: Schema, operands: list[Term]) -> Term:
         except Exception as error:
             vm.warn(own_fault(error, f"The results of {schema.name} are unknown"))
     results = [_result(vm, node, position, schema.returns[position].type, fact) for position, fact in enumerate(facts)]
+    if trace is None and len(results) == 1 and is_tensor(results[0]) and not schema.is_mutating:
+        results[0].numbers = vectors.compute(schema.name.partition("::")[2], operands, results[0])
+        vm.spend(len(results[0].numbers or ()))
     if schema.is_mutating and is_tensor(target := operands[0]) and schema.arguments[0].is_written:
         target.numbers = None
         if results and is_tensor(results[0]):
