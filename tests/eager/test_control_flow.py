@@ -25,13 +25,17 @@ BODIES = {
     "nested loops": "ys = []\nfor row in x:\n  for v in row:\n    ys += [v * 2]\nreturn torch.stack(ys)",
     "comprehension": "return torch.stack([row * 2 for row in x if row.sum() > -99])",
     "sizes": "*lead, c = x.shape\nreturn x.reshape(*lead, 2, c // 2).sum(-1).view(x.shape[:-1] + (2,))",
-    "size arithmetic": "n = x.size(0)\nreturn x[: max(n - 1, 1)] * math.sqrt(n) / int(n ** 0.5) + n ** 2 + math.ceil(n / 2)",
+    "size arithmetic": "n = x.size(0)\nreturn x[: max(n - 1, 1)] * math.sqrt(n)"
+    " / int(n ** 0.5) + n ** 2 + math.ceil(n / 2)",
     "boolean": "return x * 2 if x.size(0) > 2 and (x.sum() > 0 or not x.mean() < -9) else x",
     "optional": "y = x if x.sum() > 0 else None\nreturn x * 3 if y is None else y + 1",
     "guard": "assert x.size(-1) == 4, f'got {x.shape}'\nif x.size(0) > 99:\n  raise ValueError('long')\nreturn x",
-    "indexing": "y = x.clone()\ny[y < 0] = 0\ny[..., 1] += 1\ny[0] = 2\nreturn y[:, None, [0, 2]], y[-1, ::2], y[..., None]",
-    "chunks": "a, b = x.chunk(2, dim=-1)\nreturn torch.cat([p.exp() for p in (a * b).split(1, 1)], 1), x.max(1).indices",
-    "scalars first": "return 1 - x, 2 / x, 2 ** x, 0 < x, ~(x == 0) & (x != 1), x // 2, x % 2, torch.where(x > 0, x, 0)",
+    "indexing": "y = x.clone()\ny[y < 0] = 0\ny[..., 1] += 1\ny[0] = 2\n"
+    "return y[:, None, [0, 2]], y[-1, ::2], y[..., None]",
+    "chunks": "a, b = x.chunk(2, dim=-1)\n"
+    "return torch.cat([p.exp() for p in (a * b).split(1, 1)], 1), x.max(1).indices",
+    "scalars first": "return 1 - x, 2 / x, 2 ** x, 0 < x, ~(x == 0) & (x != 1), x // 2, x % 2,"
+    " torch.where(x > 0, x, 0)",
     "any and all": "return x if any(row.sum() > 0 for row in x) or all(n > 3 for n in x.shape) else -x",
     "closure": "count = 0\ndef step(y):\n  nonlocal count\n  count += 1\n  return y + 1\n"
     "if x.sum() > 0:\n  x = step(x)\nreturn x * count",

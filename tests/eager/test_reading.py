@@ -11,11 +11,13 @@ from jitscope.readers.eager.program import ChooseBuildError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/eager"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
-BLOCK = "class Block(nn.Module):\n def __init__(self, n=2): self.f = nn.Linear(n, n)\n def forward(self, x): return self.f(x)\n"
+BLOCK = "class Block(nn.Module):\n def __init__(self, n=2): self.f = nn.Linear(n, n)\n"
+BLOCK += " def forward(self, x): return self.f(x)\n"
 
 
 def wrapping(name, formals=""):
-    return f"class {name}(nn.Module):\n def __init__(self{formals}): self.b = Block()\n def forward(self, x): return self.b(x)\n"
+    methods = f" def __init__(self{formals}): self.b = Block()\n def forward(self, x): return self.b(x)\n"
+    return f"class {name}(nn.Module):\n{methods}"
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -101,7 +103,8 @@ def test_torchscript_beside_a_module_reads_as_before(read):
 
 
 def test_only_what_the_model_needs_is_evaluated(read):
-    text = "import nowhere\ndata = open('x').read()\nN = 2\nwhile True: pass\nN += 1\nSIZES = [N]\nSIZES.append(5)\nN = 9\n"
+    text = "import nowhere\ndata = open('x').read()\nN = 2\nwhile True: pass\n"
+    text += "N += 1\nSIZES = [N]\nSIZES.append(5)\nN = 9\n"
     assert read(text, "nn.Linear(*SIZES)").state_dict()["weight"].shape == (5, 3)
 
 
@@ -129,7 +132,8 @@ def test_imports_are_read_from_the_models_own_package_only(tmp_path):
         "pkg/sizes.py": "WIDTH = 4",
         "pkg/nets/__init__.py": "",
         "pkg/nets/parts.py": "from torch import nn\ndef dense(n): return nn.Linear(n, n)",
-        "pkg/nets/net.py": "from .parts import *\nfrom .. import sizes\nimport pkg.sizes, parts, secret\nfrom pkg import link\n"
+        "pkg/nets/net.py": "from .parts import *\nfrom .. import sizes\n"
+        "import pkg.sizes, parts, secret\nfrom pkg import link\n"
         "from ... import secret as above",
     }
     for name, text in files.items():

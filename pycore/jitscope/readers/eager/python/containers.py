@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import cast
 
+from jitscope.ir import types as t
 from jitscope.ir.values import Device
 from jitscope.readers.eager.python import arithmetic, calls, text
 from jitscope.readers.eager.python.machine import Machine
@@ -25,7 +26,7 @@ from jitscope.readers.eager.python.values import (
     is_tensor,
     plain,
 )
-from jitscope.readers.eager.tracing import indexing, numbers, sequences
+from jitscope.readers.eager.tracing import indexing, numbers, operators, sequences
 
 
 def integer(vm: Machine, value: Term) -> int:
@@ -156,7 +157,9 @@ def length(vm: Machine, value: Term) -> Term:
     if type(value) in (list, tuple):
         vm.spend(len(value) // 32)
         return sequences.counted(vm, value).length if has_spread(value) else len(value)
-    if isinstance(value, dict | set | str | range):
+    if type(value) is Traced and value.type is t.STR:
+        return operators.apply(vm, "aten::len", [value])
+    if isinstance(value, dict | set | str | bytes | range):
         return vm.host(len, value)
     if type(value) is Counted or type(value) is Opaque:
         return value.length if type(value) is Counted else value

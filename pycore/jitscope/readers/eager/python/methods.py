@@ -31,6 +31,11 @@ def _on_string(function: Callable[..., Term], vm: Machine, string: str, /, *args
     return vm.new(vm.host(function, string, *args))
 
 
+def _encoded(vm: Machine, string: str) -> bytes:
+    vm.spend(len(string) // 2)
+    return string.encode(errors="replace")
+
+
 def _changing(function: Callable[..., Term], *converters: Callable[[Machine, Term], Term]) -> Callable[..., Term]:
     """A method that changes its container. Each converter checks one leading argument."""
 
@@ -70,6 +75,7 @@ def _get(vm: Machine, mapping: dict[Term, Term], key: Term, default: Term = None
 _METHODS: Final[dict[str, dict[str, Callable[..., Term]]]] = {
     "str": {
         **{function.__name__: partial(_on_string, function) for function in _OF_STRINGS},
+        "encode": _encoded,
         "join": lambda vm, string, parts: text.join(vm, string, containers.items(vm, parts)),
         "format": lambda vm, string, /, *args, **keywords: text.format_fields(vm, string, *args, **keywords),
     },

@@ -26,7 +26,7 @@ from jitscope.readers.eager.python.values import (
     is_module,
     plain,
 )
-from jitscope.readers.eager.tracing import tensors
+from jitscope.readers.eager.tracing import operators, tensors
 
 
 def get(vm: Machine, owner: Term, name: str) -> Term:
@@ -68,6 +68,8 @@ def lookup(vm: Machine, owner: Term, name: str) -> Term:
         return owner.attributes.get(name, fixed.get(name, MISSING))
     if kind is Native and name == "__name__":
         return owner.name
+    if kind is Native and name in operators.overload_names(owner.name):
+        return owner  # The arguments choose the overload.
     if kind is Descriptor and name == "setter":
         return Native(name, lambda _, function: Descriptor(owner.kind, owner.function, function))
     if kind is Device and name in ("type", "index"):

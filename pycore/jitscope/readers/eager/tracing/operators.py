@@ -65,6 +65,10 @@ def named(kind: str) -> Term:
     return Native(name, partial(_call, kind)) if name.isidentifier() and overloads(kind) else MISSING
 
 
+def overload_names(name: str) -> list[str]:
+    return [schema.overload or "default" for schema in overloads(f"aten::{name}")]
+
+
 def _call(kind: str, vm: Machine, /, *args: Term, **keywords: Term) -> Term:
     return apply(vm, kind, list(args), keywords)
 
@@ -72,6 +76,8 @@ def _call(kind: str, vm: Machine, /, *args: Term, **keywords: Term) -> Term:
 def stock_member(module: str, name: str) -> Term:
     if module in ("torch", "numpy") and (dtype := element_type(name)) is not MISSING:
         return dtype
+    if name in ("save", "from_file"):
+        return MISSING  # These deal with files, which are no part of a graph.
     if module in PREFIXED or module in ("torch", "torch.functional", "torch.nn.functional"):
         return named(f"aten::{PREFIXED.get(module, '')}{name}")
     return MISSING

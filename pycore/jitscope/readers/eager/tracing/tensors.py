@@ -34,6 +34,8 @@ _PROPERTIES: Final = {"T": "numpy_T", "mT": "mT", "H": "matrix_H", "mH": "mH", "
 def attribute(vm: Machine, tensor: Traced, name: str) -> Term:
     if tensor.type is t.DEVICE:
         return objects.lookup(vm, Device("cpu"), name)
+    if tensor.type is t.STR and name == "encode":
+        return Native(name, lambda vm: tensor)  # TorchScript's strings are bytes already.
     if tensor.type not in (t.TENSOR, t.OPTIONAL_TENSOR):
         if name == "is_floating_point" or tensor.type not in t.NUMBERS:
             raise vm.unsupported(f"'{name}' of this value is known only when the model runs")
