@@ -79,7 +79,10 @@ def _write_rest(unit: Unit, loader: Loader) -> Body:
     ranks = [
         (not isinstance(type_, t.EnumType), isinstance(type_, t.ClassType), type_.depth) for _, type_ in unit.types
     ]
-    return [*[types[at] for at in sorted(range(len(types)), key=ranks.__getitem__)], *functions]
+    order = sorted(range(len(types)), key=ranks.__getitem__)
+    records, classes = [[types[at] for at in order if ranks[at][1] is is_class] for is_class in (False, True)]
+    defaults = [trees.assign(trees.name(name), value) for name, value in unit.defaults.values()]
+    return [*records, *defaults, *classes, *functions]
 
 
 def _preamble(unit: Unit, body: Body) -> list[Line]:

@@ -50,14 +50,14 @@ class Scope:
         self.tuples: set[Value] = set()
         """Lists that are tuples here, as no user can tell."""
         self._attributes, self._has_names = attributes, has_names
-        self._names = {value.name for value in graph.inputs}
+        self.names = {value.name for value in graph.inputs}
         nodes = list(graph.walk())
         for node in nodes:
-            self._names.update([value.name for value in node.outputs])
+            self.names.update([value.name for value in node.outputs])
             for value in node.inputs:
                 self.users.setdefault(value, []).append(node)
             for block in node.blocks:
-                self._names.update([value.name for value in block.inputs])
+                self.names.update([value.name for value in block.inputs])
                 for value in block.outputs:
                     self.users.setdefault(value, []).append(None)
             if kind := _ENUMERATED.get(node.kind) or _ENUMERATED_TOO.get(node.kind):
@@ -67,7 +67,7 @@ class Scope:
         """Saving numbers the later values of a variable: `x`, `x0`, `x1`."""
         name = value.name
         stems = [name[:end] for end in range(len(name.rstrip("0123456789")), len(name))]
-        name = next((stem for stem in stems if stem in self._names), name)
+        name = next((stem for stem in stems if stem in self.names), name)
         is_generated = _GENERATED.fullmatch(name) or name.rstrip("0123456789") == "input"
         return "" if is_generated or not self._has_names else identifier(name)
 

@@ -72,6 +72,8 @@ class Unit:
         """These two grow as code names them, and are written out in turn."""
         self.constants: dict[object, str] = {}
         """The large constants of code outside modules, by their keys in `CONSTANTS`."""
+        self.defaults: dict[object, tuple[str, ast.expr]] = {}
+        """The default values that are no literals, with their global names."""
         self._global_names: dict[object, str] = {}
 
     def warn(self, message: str) -> None:
@@ -94,6 +96,14 @@ class Unit:
             self._global_names[graph] = self.names.claim(identifier(wanted, "function"))
             self.functions.append(Pending(self._global_names[graph], graph, function))
         return trees.name(self._global_names[graph])
+
+    def hoisted(self, default: ast.expr, parameter: str) -> ast.expr:
+        if not any([isinstance(node, ast.Call | ast.List | ast.Dict) for node in trees.walk(default)]):
+            return default
+        key = trees.fingerprint(default)
+        if key not in self.defaults:
+            self.defaults[key] = self.names.claim(identifier(f"DEFAULT_{parameter.upper()}")), default
+        return trees.name(self.defaults[key][0])
 
     def type_name(self, type_: t.ClassType | t.EnumType | t.NamedTupleType) -> ast.expr:
         if type_ not in self._global_names:

@@ -8,6 +8,7 @@ from typing import Any, Final, NamedTuple
 
 from jitscope.decompiler.classes.containers import is_same_as_forward
 from jitscope.decompiler.reduction import Irreducible, Term, reduce
+from jitscope.decompiler.stock import is_stock
 from jitscope.decompiler.weights import is_plain
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir import types as t
@@ -18,6 +19,7 @@ from jitscope.nn.weights import repeated
 _OTHER_NAMES: Final = {"NonDynamicallyQuantizableLinear": "Linear", "_LinearWithBias": "Linear"}
 _IGNORED_OPERANDS: Final = ("cudnn_enabled", "cudnn_enable")
 _TENSORS: Final = frozenset("weight bias running_mean running_var weight_ih weight_hh bias_ih bias_hh".split())
+_OF_ATTENTION: Final = ("forward", "merge_masks", "out_proj", "_qkv_same_embed_dim", "head_dim", "training")
 _ALWAYS_LISTED: Final = ("unflattened_size",)
 
 
@@ -42,6 +44,8 @@ def recognize(module: Instance, outside_uses: Mapping[str, set[str]]) -> Recogni
     layer = LAYERS.get(_OTHER_NAMES.get(type_.short_name, type_.short_name))
     if layer is None or "forward" not in members.methods or members.hooks or members.pre_hooks:
         return None
+    if layer.name == "MultiheadAttention":
+        return _attention(module, layer, outside_uses)
     if any([isinstance(value, Instance) for value in module.attributes.values()]):
         return None
     others = [name for name in members.methods if not is_same_as_forward(type_, name)]
@@ -59,12 +63,7 @@ def recognize(module: Instance, outside_uses: Mapping[str, set[str]]) -> Recogni
 
 
 def _match(module: Instance, layer: Layer) -> Recognized:
-    members = module.type.members
-    held = {
-        name: value
-        for name in members.parameters + members.buffers
-        if isinstance(value := module.attributes.get(name), Tensor)
-    }
+    held = _tensors(module)
     is_training = module.attributes.get("training") is True
     readings = []
     for training in (is_training, not is_training):
@@ -77,11 +76,45 @@ def _match(module: Instance, layer: Layer) -> Recognized:
     if any([other != settings for other, _ in readings]):
         raise Irreducible
     settings = {**layer.arguments, **settings, **_sizes(layer, settings, held)}
+    return _confirmed(module, layer, settings, held, mode)
+
+
+def _tensors(module: Instance) -> dict[str, Tensor]:
+    names = module.type.members.parameters + module.type.members.buffers
+    return {name: value for name in names if isinstance(value := module.attributes.get(name), Tensor)}
+
+
+def _attention(module: Instance, layer: Layer, outside_uses: Mapping[str, set[str]]) -> Recognized | None:
+    """Its code is too long to reduce, so it must be PyTorch's own. That reads the settings from attributes."""
+    members, projection = module.type.members, module.attributes.get("out_proj")
+    if not isinstance(projection, Instance) or recognize(projection, outside_uses) is None:
+        return None
+    known = {*layer.arguments, *members.parameters, *_OF_ATTENTION} - {"bias", "add_bias_kv"}
+    if not {*members.methods, *outside_uses.get(layer.name, ())} <= known or not is_stock(members.methods["forward"]):
+        return None
+    held = _tensors(module) | {f"out_proj.{name}": tensor for name, tensor in _tensors(projection).items()}
+    saved = {**module.attributes, **members.constants, "bias": "in_proj_bias" in held, "add_bias_kv": "bias_k" in held}
+    settings: dict[str, Any] = {name: saved.get(name) for name in layer.arguments}
+    if not all([isinstance(value, int | float) for value in settings.values()]):
+        return None
+    settings.update({name: None for name in ("kdim", "vdim") if settings[name] == settings["embed_dim"]})
+    try:
+        return _confirmed(module, layer, settings, held, None)
+    except Irreducible:
+        return None
+
+
+def _confirmed(
+    module: Instance, layer: Layer, settings: dict[str, Any], held: dict[str, Tensor], mode: bool | None
+) -> Recognized:
+    """A layer with these settings must have just these tensors."""
     if REQUIRED in settings.values():
         raise Irreducible
     expected = layer.weights(settings)
     floating = {held[weight.name].dtype for weight in expected if not weight.dtype and weight.name in held}
-    actual = {(n, x.shape, "parameter" if n in members.parameters else "buffer", x.dtype) for n, x in held.items()}
+    actual = {
+        (n, x.shape, "buffer" if n in module.type.members.buffers else "parameter", x.dtype) for n, x in held.items()
+    }
     dtype = min(floating, default="float32")
     if actual != {(w.name, w.shape, w.role, w.dtype or dtype) for w in expected} or "float" not in dtype:
         raise Irreducible

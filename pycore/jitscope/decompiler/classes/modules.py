@@ -67,7 +67,8 @@ class Modules:
             if module is not self.root and (found := recognize(module, self.survey.outside_uses)):
                 self.layers[module] = found
                 self.calls[module] = self._marked(self._layer(found), [module])
-                self.slots += [self._slot(module, weight.name) for weight in found.layer.weights(found.settings)]
+                names = [weight.name for weight in found.layer.weights(found.settings)]
+                self.slots += [self._slot(module, name) for name in names if "." not in name]
             else:
                 kinds[self._kind(module), heights[module], module is self.root].append(module)
                 for name in self._attributes(module):
@@ -172,7 +173,11 @@ class Modules:
         space = Namespace([*type_.members.attributes, *type_.members.methods, *roles])
         definitions = [self._method(modules, method, space, roles, values) for method in methods]
         generalizer = Generalizer(self.signatures, self._unit.names.taken)
-        general = {name: generalizer.member(name, each) for name, each in values.items()}
+        general = dict.fromkeys(values, code("None"))
+        # A parameter is named for its first use, and the size of a tensor tells the least.
+        for name in sorted(values, key=lambda name: {"value": 0, "module": 1}.get(roles[name], 2)):
+            general[name] = generalizer.member(name, values[name])
+        uses = trees.names_in(*[general[name] for name in sorted(general, key=lambda name: roles[name] != "module")])
         children = {name: general.pop(name) for name in list(general) if base != "Module" and roles[name] == "module"}
         body: Body = [ast.Expr(call("super().__init__", _children(type_, children)))]
         body += [_registration(name, roles[name], value) for name, value in general.items()]
@@ -181,7 +186,7 @@ class Modules:
                 method = trees.attribute(code("type(self)"), self._unit.members.of(type_, hook.name))
                 body.append(ast.Expr(call(f"self.register_{kind}_hook", [method])))
 
-        parameters = sorted(generalizer.parameters, key=lambda parameter: parameter.default is not None)
+        parameters = sorted(generalizer.parameters, key=lambda each: (each.default is not None, uses.index(each.name)))
         formals = [ast.arg("self"), *[ast.arg(parameter.name, parameter.annotation) for parameter in parameters]]
         constructor = trees.define(
             "__init__", formals, [p.default for p in parameters if p.default], body, code("None")

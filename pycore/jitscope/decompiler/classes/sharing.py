@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Final, NamedTuple, TypeAlias
 
 from jitscope.decompiler.python import trees
@@ -105,7 +105,7 @@ class Generalizer:
         used = {*self._taken, *[parameter.name for parameter in self.parameters]}
         name = identifier(label, "layer")
         name = Namespace(used).claim(
-            identifier(f"{member}_{label}", "layer") if name in used and member != label else name
+            identifier(f"{member}_{label}", "layer") if name in used and not label.startswith(member) else name
         )
         has_default = default is not None and fingerprint(default) in prints
         self.parameters.append(Parameter(name, values, default if has_default else None))
@@ -136,7 +136,7 @@ def shorten_calls(tree: ast.stmt, signatures: dict[object, Signature]) -> ast.st
             case ast.Call(function, [], keywords) if (signature := signatures.get(fingerprint(function))) is not None:
                 given = {str(keyword.arg): keyword.value for keyword in keywords}
                 required = [name for name, default in signature.items() if default is None]
-                leading = required if len(required) <= _MOST_BY_POSITION else []
+                leading = list(takewhile(lambda name: _is_clear(given[name]), required[:_MOST_BY_POSITION]))
                 named = {
                     name: value
                     for name, value in given.items()
@@ -151,6 +151,11 @@ def shorten_calls(tree: ast.stmt, signatures: dict[object, Signature]) -> ast.st
         return node
 
     return trees.rewrite(tree, change)
+
+
+def _is_clear(argument: ast.expr) -> bool:
+    """Whether it needs no name beside it."""
+    return not isinstance(argument, ast.Call) and not isinstance(getattr(argument, "value", 0), bool | None)
 
 
 def _equal(a: ast.expr, b: ast.expr) -> bool:

@@ -41,7 +41,9 @@ def _is_only_read(scope: Scope, value: Value) -> bool:
 
 
 def _is_written(scope: Scope, value: Value) -> bool:
-    return value.type.kind in ("List", "Dict") and value.type in scope.unit.changed_types
+    users = [user for user in scope.users.get(value, []) if user is not None]
+    may_write = [user.kind.startswith("prim::Call") or bool(user.schema and user.schema.is_mutating) for user in users]
+    return value.type.kind in ("List", "Dict") and value.type in scope.unit.changed_types and any(may_write)
 
 
 def _converted(unit: Unit, value: ast.expr, type_: t.Type, *, copies: bool) -> ast.expr:

@@ -6,6 +6,7 @@ import ast
 from collections import Counter
 from typing import Final
 
+from jitscope.decompiler.functions.effects import is_pure
 from jitscope.decompiler.functions.liveness import defined_by, evaluated_by, variables_in
 from jitscope.decompiler.python import trees
 from jitscope.decompiler.python.printer import fits_in_f_string, width_of
@@ -16,9 +17,6 @@ from jitscope.ir import types as t
 _WIDEST_TENSOR: Final = 84
 _WIDEST_OTHER: Final = 400
 _WIDEST_CHOICE: Final = 80
-_RANDOM: Final = (
-    "rand drop normal bernoulli multinomial poisson rrelu gamma binomial dirichlet lstm gru rnn attention".split()
-)
 
 
 def calls_an_item(tree: ast.expr) -> bool:
@@ -79,7 +77,7 @@ class Inliner:
         parts = evaluated_by(statement)
         if isinstance(statement, ast.While) or not self._is_wanted(key, value, statement, parts):
             return None
-        if not self._is_reached_first(key, parts, is_pure=self._is_pure(value)):
+        if not self._is_reached_first(key, parts, may_pass=is_pure(self._scope.unit, value)):
             return None
         change = {key: value}
         if isinstance(statement, ast.If):
@@ -119,24 +117,11 @@ class Inliner:
         is_data = "Tensor" in variable.type.text or variable.type is t.INT_LIST
         return width <= (_WIDEST_TENSOR if is_data and not is_short else _WIDEST_OTHER)
 
-    def _is_pure(self, tree: ast.AST) -> bool:
-        return not any([self._has_effect(node) for node in trees.walk(tree)])
+    def _is_reached_first(self, key: str, parts: list[ast.AST], *, may_pass: bool) -> bool:
+        """Whether the variable is always read, and before anything whose order with its value could matter.
 
-    def _has_effect(self, tree: ast.AST) -> bool:
-        node = self._scope.unit.marks[trees.mark_of(tree)].node
-        if (
-            node is None
-            or node.kind in ("prim::GetAttr", "prim::Setting", "prim::If")
-            or node.kind.endswith(("Construct", "Index"))
-        ):
-            return False
-        schema = node.schema
-        return (
-            schema is None or schema.is_mutating or schema.has_effects or any([word in node.kind for word in _RANDOM])
-        )
-
-    def _is_reached_first(self, key: str, parts: list[ast.AST], *, is_pure: bool) -> bool:
-        """Whether the variable is always read, and before anything whose order with its value could matter."""
+        A pure value `may_pass` other pure operations.
+        """
         pending: list[tuple[ast.AST, bool]] = [(part, False) for part in reversed(parts)]
         while pending:
             tree, is_complete = pending.pop()
@@ -145,7 +130,7 @@ class Inliner:
             if is_complete:
                 if isinstance(tree, ast.BoolOp | ast.IfExp | ast.ListComp) and key in variables_in(tree):
                     return False
-                if (not self._is_pure(tree)) if is_pure else self._reads_state(tree):
+                if (not is_pure(self._scope.unit, tree)) if may_pass else self._reads_state(tree):
                     return False
             else:
                 inner = trees.children(tree)

@@ -6,8 +6,10 @@ import ast
 from collections.abc import Callable
 from typing import TypeAlias
 
+from jitscope.decompiler.functions.effects import is_pure
 from jitscope.decompiler.python import trees
 from jitscope.decompiler.python.trees import Body
+from jitscope.decompiler.unit import Unit
 
 Visitor: TypeAlias = Callable[[ast.stmt, list[str], set[str]], ast.stmt | None]
 """Takes a statement, the variables that it sets and those live after that. Gives what stands in its place."""
@@ -95,7 +97,7 @@ class Liveness:
         return self._exposed[loop]
 
 
-def remove_dead_stores(body: Body) -> None:
+def remove_dead_stores(unit: Unit, body: Body) -> None:
     def visit(statement: ast.stmt, defined: list[str], live: set[str]) -> ast.stmt | None:
         dead = {name: trees.name("_") for name in defined if name not in live}
         if isinstance(statement, ast.If) and not statement.body and not statement.orelse:
@@ -105,8 +107,8 @@ def remove_dead_stores(body: Body) -> None:
         elif dead and isinstance(statement, ast.Assign):
             if len(dead) < len(defined):
                 return trees.assign(trees.substitute(statement.targets[0], dead), statement.value)
-            has_call = any([isinstance(node, ast.Call) for node in trees.walk(statement.value)])
-            return ast.Expr(statement.value) if has_call else None
+            is_check = isinstance(statement.value, ast.Call) and trees.names_in(statement.value)[0] == "unsupported"
+            return ast.Expr(statement.value) if is_check or not is_pure(unit, statement.value) else None
         return statement
 
     Liveness(visit).run(body)

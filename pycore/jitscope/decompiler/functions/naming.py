@@ -44,7 +44,7 @@ class _Groups:
             self._leaders[second] = first
             self.separate(first, self.conflicts[second] - {second})
             a, b = self.variables[first], self.variables[second]
-            self.variables[first] = Variable(a.name or b.name, a.hint or b.hint, a.type)
+            self.variables[first] = Variable(a.name or b.name, a.hint or b.hint * (a.type is not t.TENSOR), a.type)
         return True
 
 
@@ -60,7 +60,7 @@ def name_variables(body: Body, parameters: list[str], variables: dict[str, Varia
                 case ast.Assign([ast.Name()], ast.Name(source)) if source in variables:
                     copies.append((key, source))
                     others.discard(source)
-                case ast.Assign(_, value) if variables[key].type is t.TENSOR and key == defined[0]:
+                case ast.Assign(_, value) if variables[key].type is t.TENSOR and [key] == defined:
                     sources = [name for name in variables_in(value) if variables[name].type is t.TENSOR]
                     updates.extend([(key, source) for source in sources[:1]])
             groups.separate(key, others)

@@ -53,7 +53,7 @@ class Operations:
         elif not node.outputs:
             body.append(ast.Expr(result))
         else:
-            targets = [scope.define(value, _hint(node, at, result)) for at, value in enumerate(node.outputs)]
+            targets = [scope.define(value, _hint(node, at)) for at, value in enumerate(node.outputs)]
             is_single = len(targets) == 1 and not node.kind.endswith("Unpack")
             body.append(trees.assign(targets[0] if is_single else trees.tuple_of(targets), result))
 
@@ -139,7 +139,9 @@ class Operations:
             self._views[node.outputs[0]] = view
             return view.tree
         # With an index of no dimensions Python gives a view, where TorchScript gives a copy.
-        if kind == "aten::index" and not any([_writes(user) for user in scope.users.get(node.outputs[0], [])]):
+        if kind == "aten::index" and not any(
+            [_writes(user, node.outputs[0]) for user in scope.users.get(node.outputs[0], [])]
+        ):
             return indexed_by_tensors(scope, inputs[0], inputs[1])
         is_used = bool(node.outputs) and node.outputs[0] in scope.users
         is_accumulating = kind == "aten::index_put_" and not is_literal(scope.values[inputs[3]], False)
@@ -199,19 +201,17 @@ def _holds_code(type_: t.Type) -> bool:
     return (isinstance(type_, t.ClassType) and not type_.is_native) or any([_holds_code(arg) for arg in type_.args])
 
 
-def _writes(node: Node | None) -> bool:
-    return node is not None and node.schema is not None and node.schema.is_mutating
+def _writes(node: Node | None, value: Value) -> bool:
+    return node is not None and node.schema is not None and node.schema.is_mutating and node.inputs[0] is value
 
 
 def _gives_back_container(node: Node) -> bool:
     return node.kind in ("aten::append", "aten::add_", "aten::mul_") and node.inputs[0].type.kind == "List"
 
 
-def _hint(node: Node, index: int, tree: ast.expr) -> str:
+def _hint(node: Node, index: int) -> str:
     if node.schema is not None and len(node.outputs) > 1 and index < len(node.schema.returns):
         return node.schema.returns[index].name
-    if node.kind in ("prim::CallMethod", "prim::CallFunction") and isinstance(tree, ast.Call):
-        return f"{getattr(tree.func, 'attr', None) or getattr(tree.func, 'id', '')}_out".lstrip("_%0123456789")
     return {"aten::size": "size", "aten::len": "length", "prim::dtype": "dtype", "prim::device": "device"}.get(
         node.kind, ""
     )

@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Final, TypeAlias
 
+from jitscope.decompiler.functions.floating import Floating
+from jitscope.decompiler.functions.library import public_name
 from jitscope.decompiler.operators.primitives import is_count
 from jitscope.decompiler.reduction import Irreducible, Term, reduce
 from jitscope.formats.tensors.tensor import Tensor
@@ -36,14 +38,6 @@ _TAKES_NUMBER: Final = frozenset(
     for name in "add sub mul div floor_divide remainder eq ne lt le gt ge".split()
     for suffix in ("", "_")
 )
-_FLOATING_RESULT: Final = frozenset(
-    f"aten::{name}" for name in "linear _convolution conv1d conv2d conv3d layer_norm batch_norm group_norm".split()
-)
-_KEEPS_FLOATING: Final = frozenset(
-    f"aten::{name}"
-    for name in "add add_ sub mul mul_ div pow neg sqrt rsqrt exp tanh sigmoid relu gelu silu softmax transpose "
-    "permute contiguous slice unsqueeze dropout cos sin".split()
-)
 
 
 Operand: TypeAlias = tuple[Node, int]
@@ -57,6 +51,8 @@ def prepare(graph: Graph, settings: Mapping[Operand, str]) -> Graph:
     copy = Graph()
     _Copier(graph, settings).block(graph, copy)
     recovered: dict[Value, Value] = {}
+    if any([node.kind.startswith("higher_order::") for node in copy.walk()]):
+        return copy  # The passes know no other blocks than those of TorchScript.
     eliminate_dead_code(copy)
     loops = [node for node in copy.walk() if node.kind == "prim::Loop"]
     if loops:
@@ -79,8 +75,7 @@ class _Copier:
         self._values: dict[Value, Value] = {}
         self._sizes: dict[Value, Value] = {}
         """The int that each tensor of one number holds."""
-        self._floating: set[Value] = set()
-        """Tensors that surely have a floating dtype and a dimension, so that a number and a tensor of it act alike."""
+        self._floating = Floating()
         self._nodes: list[Node] = []
         self._origin: Node | None = None
 
@@ -135,10 +130,7 @@ class _Copier:
             self._sizes[copy.outputs[0]] = inputs[0]
             if not node.outputs[0].name.startswith("_") and inputs[0].node is not None:
                 inputs[0].name = node.outputs[0].name
-        is_mean = kind == "aten::mean" and len(inputs) == 4 and constant_value(inputs[2]) is True
-        has_dimensions = is_mean and bool(inputs[1].node and inputs[1].node.inputs)
-        if kind in _FLOATING_RESULT or has_dimensions or (kind in _KEEPS_FLOATING and inputs[0] in self._floating):
-            self._floating.add(copy.outputs[0])
+        self._floating.note(copy)
 
     def _replacement(self, node: Node, inputs: list[Value]) -> list[Value] | None:
         if node.kind == "prim::CallFunction" and node.callee and node.callee.qualified_name.startswith(_LIBRARY):
@@ -215,7 +207,12 @@ class _Copier:
             return [self._splice(result, node.outputs[0].type, given, {})]
         except Irreducible:
             del self._nodes[start:]
+        name = public_name(node.callee, args)
+        if name is None:
             return None
+        public = self._copy(node, inputs)
+        public.attributes["public"] = name
+        return public.outputs
 
     def _splice(self, value: Any, type_: t.Type, given: dict[Term, Value], made: dict[int, Node | None]) -> Value:
         """`made` has the node for each list of arguments, which the outputs of one operator share."""

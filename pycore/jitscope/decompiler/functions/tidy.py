@@ -146,7 +146,10 @@ def _flattened(unit: Unit, statement: ast.stmt, returns_none: bool) -> Body:
     if not then and not otherwise:
         return [ast.Expr(test)] if any([isinstance(node, ast.Call) for node in trees.walk(test)]) else []
     only_raises = len(otherwise) == 1 and isinstance(otherwise[0], ast.Raise)
-    if not then or (leaves(otherwise) and (not leaves(then) or (only_raises and len(then) > 1))):
+    is_assertion = only_raises and trees.names_in(*otherwise)[0] == "AssertionError"
+    if is_assertion:
+        test, then, otherwise = trees.negate(test), otherwise, then
+    elif not then or (leaves(otherwise) and (not leaves(then) or (only_raises and len(then) > 1))):
         is_last_case = only_raises and bool(then) and not leaves(then)
         if not is_last_case:
             test, then, otherwise = trees.negate(test), otherwise, then

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Mapping
 from typing import Final, NamedTuple
 
@@ -26,6 +27,8 @@ from jitscope.ir.function import Function
 from jitscope.ir.graph import Graph
 from jitscope.ir.schema import NO_DEFAULT, Argument
 
+_ASSIGNED: Final = re.compile(r"(?<![\w.])\w+(?=,| =)")
+"""It finds the variables of saved code, also those that only ever hold a copy and so name no value of the graph."""
 _DEEPEST_BLOCK: Final = 90
 _DEEPEST_LOOP: Final = 19
 """Python's compiler stops at 100 levels of indentation, and at 20 loops and `with` blocks."""
@@ -78,6 +81,8 @@ def _translate(
     graph = prepare(original, settings)
     has_names = not (function and function.has_recorded_shapes)
     scope = Scope(unit, graph, place, attributes, has_names=has_names)
+    if function is not None and function.span is not None:
+        scope.names.update(_ASSIGNED.findall(function.span.text))
     for index, (value, formal) in enumerate(zip(graph.inputs, formals, strict=True)):
         own = "self" if owner and not index else identifier(formal.name) if is_entry else scope.authors_name(value)
         scope.values[value] = scope.variable(value.type, "self_" if own == "self" and (index or not owner) else own)
@@ -86,7 +91,7 @@ def _translate(
     is_root = is_entry and function is not None and owner is not None and owner.is_module
     body = convert_arguments(scope, is_called=function in unit.called) if is_root else []
     body += Control(scope).function()
-    remove_dead_stores(body)
+    remove_dead_stores(unit, body)
     Inliner(scope, body).run(body)
     names = name_variables(body, parameters, scope.variables)
     body = [trees.substitute(statement, names) for statement in body]
@@ -100,6 +105,7 @@ def _translate(
     for index, (key, formal) in enumerate(zip(parameters, formals, strict=True)):
         arg = ast.arg(trees.names_in(names[key])[0], None if owner and not index else unit.annotation(formal.type))
         default = None if formal.default is NO_DEFAULT else scope.default(formal.default)
+        default = default and unit.hoisted(default, arg.arg)
         arguments.args.append(arg)
         if default is None and formal.default is not NO_DEFAULT:
             unit.warn(f"{shorten(place)} needs its argument {arg.arg}, whose default is a large tensor")

@@ -9,7 +9,7 @@ from jitscope.decompiler.python import trees
 from jitscope.decompiler.python.trees import code, is_literal
 from jitscope.decompiler.scope import Scope
 from jitscope.ir import types as t
-from jitscope.ir.graph import Node, Value
+from jitscope.ir.graph import Node, Value, constant_value
 
 _NO_END: Final = (1 << 63) - 1
 _MOST_DIMENSIONS: Final = 8
@@ -59,7 +59,7 @@ def extend_view(scope: Scope, node: Node, earlier: View | None) -> View | None:
         earlier = None
     item: ast.expr
     if node.kind == "aten::unsqueeze":
-        if earlier is None:
+        if earlier is None and not _leads_to_a_slice(scope, node, at):
             return None
         item = code("None")
     else:
@@ -68,6 +68,16 @@ def extend_view(scope: Scope, node: Node, earlier: View | None) -> View | None:
         return View(tensor, [code("..."), item, *[ast.Slice()] * (-at - 1)], -1)
     base, items, rank = earlier or View(tensor, [], 0)
     return View(base, [*items, *[ast.Slice()] * (at - rank), item], at + (node.kind != "aten::select"))
+
+
+def _leads_to_a_slice(scope: Scope, node: Node, at: int) -> bool:
+    """Then the author wrote `None` in a subscript."""
+    while at >= 0 and node.kind == "aten::unsqueeze":
+        user, *others = scope.users.get(node.outputs[0], [None])
+        if others or user is None or user.kind not in VIEWS or constant_value(user.inputs[1]) != at + 1:
+            return False
+        node, at = user, at + 1
+    return at >= 0
 
 
 def indexed_by_tensors(scope: Scope, tensor: Value, indices: Value) -> ast.expr | None:

@@ -15,6 +15,7 @@ from jitscope.diagnostics import shorten
 from jitscope.ir import types as t
 from jitscope.ir.function import Function
 from jitscope.ir.graph import Node, Value, constant_value, is_constant
+from jitscope.ir.schema import NO_DEFAULT
 from jitscope.operators import table
 
 _TESTS: Final = {
@@ -48,6 +49,8 @@ def member(unit: Unit, owner: ast.expr, type_: t.Type, name: str) -> ast.expr:
 def spell_object_node(scope: Scope, node: Node) -> ast.expr | ast.stmt | None:
     unit, inputs = scope.unit, node.inputs
     if node.kind == "prim::CallFunction" and node.callee is not None:
+        if "public" in node.attributes:
+            return _call_public(scope, node, node.callee)
         if node.callee.owner is not None:
             return _call_method(scope, inputs[1:], node.callee.name, node.callee)
         function = unit.function_name(node.callee.shared_graph, node.callee.name, node.callee)
@@ -93,9 +96,7 @@ def spell_object_node(scope: Scope, node: Node) -> ast.expr | ast.stmt | None:
             return call("print", operands)
         case "RaiseException":
             name = str(known(inputs[1])).removeprefix("builtins.") if len(inputs) > 1 else ""
-            return _raise(
-                name if name in EXCEPTIONS else "Exception" if name == "None" else "RuntimeError", operands[0]
-            )
+            return _raise(name if name in EXCEPTIONS - {"Exception"} else "RuntimeError", operands[0])
         case "awaitable":
             return call("Await", [unit.function_name(node.attributes["Subgraph"], "awaited"), *operands])
         case "aten::warn":
@@ -131,7 +132,7 @@ def _raise(name: str, message: ast.expr) -> ast.stmt:
     """A failed `assert` is saved with its class in its message."""
     prefix = "AssertionError: "
     match message:
-        case ast.Constant(str(text)) if text.startswith(prefix) and name == "Exception":
+        case ast.Constant(str(text)) if text.startswith(prefix) and name == "RuntimeError":
             name, message = "AssertionError", ast.Constant(text.removeprefix(prefix))
     return ast.Raise(call(name, [] if trees.is_literal(message, "") else [message]))
 
@@ -145,6 +146,16 @@ def _without_defaults(scope: Scope, values: list[Value], callee: Function | None
             break
         count -= 1
     return [scope.operand(value) for value in values[:count]]
+
+
+def _call_public(scope: Scope, node: Node, callee: Function) -> ast.expr:
+    args, named = [], {}
+    for formal, value in zip(callee.schema.arguments, node.inputs[1:], strict=True):
+        if formal.default is NO_DEFAULT:
+            args.append(scope.operand(value))
+        elif not trees.is_literal(scope.values[value], formal.default):
+            named[formal.name] = scope.as_enumerated(value, "dtype") if formal.name == "dtype" else scope.operand(value)
+    return call(trees.attribute(code("F"), node.attributes["public"]), args, named)
 
 
 def _call_method(scope: Scope, inputs: list[Value], name: str, callee: Function | None) -> ast.expr:

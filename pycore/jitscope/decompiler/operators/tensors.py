@@ -86,6 +86,7 @@ _WRAPPED: Final = {
     "im2col": "F.unfold(input, kernel_size, dilation=1, padding=0, stride=1)",
     "col2im": "F.fold(input, output_size, kernel_size, dilation=1, padding=0, stride=1)",
     "einsum": "torch.einsum(equation, tensors, :path=None)",
+    "broadcast_tensors": "torch.broadcast_tensors(tensors)",
     "meshgrid": "torch.meshgrid(tensors, indexing='')",
     "split": "Tensor.split(input, split_size, dim=0)",
     "split_with_sizes": "Tensor.split(input, split_sizes, dim=0)",
@@ -279,8 +280,8 @@ def _wrapped(name: str, operands: list[_Operand]) -> ast.expr | None:
     if left:
         return None
     named.update({"inplace": code("True")} if is_in_place else {})
-    if name == "einsum" and isinstance(args[1], ast.List):
-        args[1:] = args[1].elts
+    if name in ("einsum", "broadcast_tensors"):
+        args[-1:] = args[-1].elts if isinstance(args[-1], ast.List) else [ast.Starred(args[-1])]
     if function.startswith("Tensor."):
         return call(trees.attribute(args[0], function.removeprefix("Tensor.")), args[1:], named)
     return call(function, args, named)

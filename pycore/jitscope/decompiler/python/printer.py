@@ -6,6 +6,7 @@ This is the only place where a name or a string becomes source, and it refuses a
 from __future__ import annotations
 
 import ast
+import re
 from typing import NamedTuple, TypeAlias
 
 from jitscope.decompiler.python.names import is_identifier
@@ -55,6 +56,26 @@ class Line(NamedTuple):
     marks: tuple[int, ...] = ()
 
 
+class _String(str):
+    """A literal, which can break between its words."""
+
+    words: list[str]
+
+    def __new__(cls, prefix: str, words: list[str]) -> _String:
+        literal = super().__new__(cls, f'{prefix}"{"".join(words)}"')
+        literal.words = words
+        return literal
+
+    def pieces(self, room: int) -> list[str]:
+        rows = [""]
+        for word in self.words:
+            if rows[-1] and len(rows[-1]) + len(word) > room:
+                rows.append("")
+            rows[-1] += word
+        # In a plain literal a brace is not doubled.
+        return [f'{"f" * (self[0] == "f" and ("{" in row or "}" in row))}"{row}"' for row in rows]
+
+
 class _Brackets:
     """Items between brackets, which is where a line can break."""
 
@@ -87,6 +108,10 @@ def _marks(text: Text) -> tuple[int, ...]:
 def _lines(text: Text, indent: str) -> list[Line]:
     flat = _flat(text)
     groups = [(len(p.inside), at, p) for at, p in enumerate(text) if isinstance(p, _Brackets) and p.items]
+    match [part for part in text if part and not isinstance(part, int)]:
+        case [_String() as literal, *after] if len(indent) + len(flat) > WIDTH and after in ([], [","]):
+            *rows, last = literal.pieces(WIDTH - len(indent) - len('f"",'))
+            return [Line(indent + row, _marks(text)) for row in [*rows, last + "," * len(after)]]
     if len(indent) + len(flat) <= WIDTH or not groups:
         return [Line(indent + flat, _marks(text))]
     _, at, group = max(groups, key=lambda found: found[:2])
@@ -143,7 +168,7 @@ def _bare(tree: ast.expr) -> tuple[Text, int]:
         case ast.Name(identifier):
             return [_checked(identifier)], _ATOM
         case ast.Constant(str(value)):
-            return [f'"{_escaped(value)}"'], _ATOM
+            return [_String("", _words(_escaped(value)))], _ATOM
         case ast.Constant(value):
             spelled = "..." if value is ... else repr(value).replace("e-0", "e-").replace("e+", "e")
             return [spelled], _SIGN if spelled[0] == "-" else _ATOM
@@ -158,7 +183,11 @@ def _bare(tree: ast.expr) -> tuple[Text, int]:
             return [*_expression(owner, _ATOM), _Brackets("[", _items(parts), "]")], _ATOM
         case ast.Slice(lower, upper, step):
             bounds = [lower, upper, step] if step else [lower, upper]
-            return _joined([_expression(bound, _OR) if bound else [] for bound in bounds], ":"), _ATOM
+            parts_text = [_expression(bound, _OR) if bound else [] for bound in bounds]
+            if not all([bound is None or _is_simple(bound) for bound in bounds]):
+                last = len(bounds) - 1
+                parts_text = [p and [" " * (at > 0), *p, " " * (at < last)] for at, p in enumerate(parts_text)]
+            return _joined(parts_text, ":"), _ATOM
         case ast.List(items):
             return [_Brackets("[", _items(items), "]")], _ATOM
         case ast.Tuple([item]):
@@ -173,7 +202,8 @@ def _bare(tree: ast.expr) -> tuple[Text, int]:
         case ast.BinOp(left, operator, right):
             sign, own = _OPERATORS[type(operator)]
             sides = (_ATOM, _SIGN) if own == _POWER else (own, own + 1)
-            return [*_expression(left, sides[0]), f" {sign} ", *_expression(right, sides[1])], own
+            is_tight = own == _POWER and _is_simple(left) and _is_simple(right)
+            return [*_expression(left, sides[0]), sign if is_tight else f" {sign} ", *_expression(right, sides[1])], own
         case ast.UnaryOp(operator, operand):
             sign, own = _OPERATORS[type(operator)]
             return [sign, *_expression(operand, own + 1)], own
@@ -189,8 +219,12 @@ def _bare(tree: ast.expr) -> tuple[Text, int]:
             clauses = [_expression(item), ["for ", *_unbracketed(loop.target), " in ", *_expression(loop.iter, _OR)]]
             return [_Brackets("[", clauses, "]", "")], _ATOM
         case ast.JoinedStr(values):
-            return [f'f"{"".join([_formatted(value) for value in values])}"'], _ATOM
+            return [_String("f", [word for value in values for word in _formatted(value)])], _ATOM
     raise ValueError(f"cannot print {type(tree).__name__}")
+
+
+def _is_simple(tree: ast.expr) -> bool:
+    return isinstance(tree.operand if isinstance(tree, ast.UnaryOp) else tree, ast.Name | ast.Constant)
 
 
 def fits_in_f_string(tree: ast.expr) -> bool:
@@ -203,11 +237,15 @@ def fits_in_f_string(tree: ast.expr) -> bool:
     )
 
 
-def _formatted(part: ast.expr) -> str:
+def _formatted(part: ast.expr) -> list[str]:
     if isinstance(part, ast.FormattedValue):
-        return f"{{{_flat(_expression(part.value, _OR))}}}"
+        return [f"{{{_flat(_expression(part.value, _OR))}}}"]
     assert isinstance(part, ast.Constant)
-    return _escaped(str(part.value)).replace("{", "{{").replace("}", "}}")
+    return _words(_escaped(str(part.value)).replace("{", "{{").replace("}", "}}"))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall("[^ ]+ ?| ", text)
 
 
 def _unbracketed(tree: ast.expr, room: int = WIDTH // 2) -> Text:
@@ -271,7 +309,9 @@ def _head(statement: ast.stmt, room: int) -> Text:
             alias: Text = [" as ", *_expression(item.optional_vars)] if item.optional_vars else []
             return ["with ", *_expression(item.context_expr), *alias, ":"]
         case ast.FunctionDef():
-            result: Text = [f" -> {_flat(_expression(statement.returns))}"] if statement.returns else []
+            result: Text = [" -> ", *_expression(statement.returns)] if statement.returns else []
+            if len(_flat(result)) < room - len("):"):  # The parameters break first.
+                result = [_flat(result)]
             return [f"def {_checked(statement.name)}", _Brackets("(", _parameters(statement.args), ")"), *result, ":"]
         case ast.ClassDef():
             bases: Text = [_Brackets("(", _items(statement.bases), ")")] if statement.bases else []
@@ -283,7 +323,7 @@ def print_body(body: Body, indent: str = "") -> list[Line]:
     lines: list[Line] = []
     inner = indent + "    "
     for index, statement in enumerate(body or [ast.Pass()]):
-        if index and isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        if index and {type(statement), type(body[index - 1])} & {ast.FunctionDef, ast.ClassDef}:
             lines += [Line("")] * (1 if indent else 2)
         lines += _lines([mark_of(statement), *_head(statement, WIDTH - len(indent))], indent)
         if isinstance(statement, ast.If | ast.While | ast.For | ast.With | ast.FunctionDef | ast.ClassDef):
