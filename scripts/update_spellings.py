@@ -1,7 +1,7 @@
 """Writes the table of where PyTorch's Python API offers each `aten` operator. It needs PyTorch.
 
 A line is an operator's name, the namespaces that bind it with its schema's own arguments (`Tensor` for a method), and
-after a tab the overloads that only TorchScript has. A function that PyTorch wraps in Python is not listed.
+after a tab the overloads that have no binding. A function that PyTorch wraps in Python is not listed.
 """
 
 from pathlib import Path
@@ -31,8 +31,10 @@ def namespaces(name: str) -> list[str]:
     return found
 
 
-def is_dispatched(name: str, overload: str) -> bool:
-    return bool(torch._C._dispatch_has_kernel(f"aten::{name}.{overload}".rstrip(".")))
+def is_bound(name: str, overload: str) -> bool:
+    if not torch._C._dispatch_has_kernel(f"aten::{name}.{overload}".rstrip(".")):
+        return False
+    return torch.Tag.generated not in getattr(getattr(torch.ops.aten, name), overload or "default").tags
 
 
 def main() -> None:
@@ -40,7 +42,7 @@ def main() -> None:
     for name in sorted(table.names_in("aten")):
         if not name.startswith("_") and (found := namespaces(name)):
             overloads = [schema.overload for schema in table.overloads(f"aten::{name}")]
-            unbound = [overload or "default" for overload in overloads if not is_dispatched(name, overload)]
+            unbound = [overload or "default" for overload in overloads if not is_bound(name, overload)]
             lines.append(f"{name} {' '.join(found)}\t{' '.join(unbound)}".rstrip())
     TABLE.write_text("\n".join(lines) + "\n")
 

@@ -15,6 +15,7 @@ from jitscope.decompiler.outline import outline
 from jitscope.decompiler.python import trees
 from jitscope.decompiler.python.printer import Line, print_body
 from jitscope.decompiler.python.trees import Body
+from jitscope.decompiler.signature import restore_parameters
 from jitscope.decompiler.unit import Mark, Unit
 from jitscope.diagnostics import Error
 from jitscope.formats.tensors.tensor import Tensor
@@ -22,6 +23,7 @@ from jitscope.ir import types as t
 from jitscope.ir.function import Function
 from jitscope.model.model import Model
 from jitscope.nesting import deep_recursion
+from jitscope.readers.exported.package import ExportedModel
 
 HEADING: Final = (
     '"""Decompiled by jitscope. `load()` gives the model with its weights. The model\'s licence still applies."""'
@@ -51,7 +53,12 @@ def write_program(model: Model) -> Program:
     is_exported = entry is not None and entry.has_recorded_shapes
     unit = Unit(knows_frozen=not is_exported and "model.json" not in model.format)
     with deep_recursion():
-        modules = Modules(unit, outline(model.root) if is_exported else model.root)
+        root = outline(model.root) if is_exported else model.root
+        if isinstance(model, ExportedModel):
+            forward = root.type.members.methods["forward"].graph
+            if not restore_parameters(forward, model.call_signature):
+                unit.warn("forward takes each tensor by itself: the file does not describe the class that held them")
+        modules = Modules(unit, root)
         modules.write()
         loader = Loader(unit, modules)
         constructor = modules.classes[-1].body[0]

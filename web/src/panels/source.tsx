@@ -1,13 +1,14 @@
-/** The source pane: the original Python, the saved TorchScript and the IR, marked where the selection comes from. */
+/** The source pane: the original Python, PyTorch code, the saved TorchScript and the IR, marked where the selection comes from. */
 
 import type { Signal } from "@preact/signals";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { SourceLine, ViewerStore } from "../app/store.ts";
-import type { CallStep, Failure, Language, Range } from "../protocol/session.ts";
-import type { Editor, EditorDocument } from "./editor.ts";
+import type { CallStep, Failure, Language } from "../protocol/session.ts";
+import { CodeView } from "./code-view.tsx";
 import { baseName } from "./format.ts";
 import { useAnswer } from "./hooks.ts";
 import { Failed, Waiting } from "./messages.tsx";
+import { DownloadPyTorch, PyTorchCode } from "./pytorch.tsx";
 
 /** A text that the user types, in place of a file's Python. */
 export interface Playground {
@@ -16,48 +17,9 @@ export interface Playground {
   edit(text: string): void;
 }
 
-const LANGUAGES: Record<Language, string> = { python: "Python", saved: "TorchScript", ir: "IR" };
+type Tab = Language | "pytorch";
 
-interface CodeViewProps {
-  /** A new document is shown only when this changes, so that typing is not undone. */
-  identity: string;
-  document: EditorDocument;
-  mark?: Range;
-  shouldScroll: boolean;
-  failure?: Failure;
-  onLine(line: number): void;
-}
-
-function CodeView(props: CodeViewProps) {
-  const { identity, mark, failure } = props;
-  const host = useRef<HTMLDivElement>(null);
-  const latest = useRef(props);
-  latest.current = props;
-  const [editor, setEditor] = useState<Editor>();
-  const [isMissing, setMissing] = useState(false);
-
-  useEffect(() => {
-    let made: Editor | undefined;
-    import("./editor.ts").then(
-      ({ Editor }) => {
-        made = host.current ? new Editor(host.current, (line) => latest.current.onLine(line)) : undefined;
-        setEditor(made);
-      },
-      () => setMissing(true),
-    );
-    return () => made?.destroy();
-  }, []);
-  useLayoutEffect(() => editor?.show(props.document), [editor, identity]);
-  useLayoutEffect(() => editor?.mark(mark, props.shouldScroll), [editor, identity, JSON.stringify(mark)]);
-  useLayoutEffect(() => {
-    const range = failure?.place?.range;
-    editor?.showError(range && { message: failure.message, range });
-    if (range && !props.document.onEdit) editor?.scrollTo(range);
-  }, [editor, identity, failure]);
-
-  if (isMissing) return <p class="muted empty">The editor could not be downloaded. Check the connection and reload.</p>;
-  return <div class="editor" ref={host} />;
-}
+const LANGUAGES: Record<Tab, string> = { python: "Python", pytorch: "PyTorch", saved: "TorchScript", ir: "IR" };
 
 function passesThrough(step: CallStep, { language, source, line }: SourceLine): boolean {
   const place = step[language];
@@ -94,7 +56,12 @@ export function SourcePane({ store, playground }: { store: ViewerStore; playgrou
   const id = selection?.type === "box" ? selection.id : "";
   const located = useAnswer(store, "locate", shown && { view: shown.key, id });
   const steps = located.value ?? [];
-  const [chosenLanguage, setLanguage] = useState<Language>();
+  const own = useAnswer(store, "locate", shown && { view: shown.key, id: "" }).value;
+  const canDecompile =
+    !playground &&
+    !!store.backend.value?.isLive &&
+    /^(TorchScript v|torch\.export)/.test(store.overview.value?.format ?? "");
+  const [chosenLanguage, setLanguage] = useState<Tab>();
   const [chosenStep, setStep] = useState<{ steps: CallStep[]; index: number }>();
   useLayoutEffect(() => {
     if (clicked) setLanguage(clicked.language);
@@ -108,13 +75,19 @@ export function SourcePane({ store, playground }: { store: ViewerStore; playgrou
   const hasSaved = !playground && (steps.some((each) => each.saved) || broken);
   const languages = (["python", "saved", "ir"] as const).filter((each) => each !== "saved" || hasSaved);
   const fallback = playground ? "python" : broken ? "saved" : (languages.find((each) => step?.[each]) ?? "python");
-  const language = languages.find((each) => each === chosenLanguage) ?? fallback;
+  // A trace or an export records stacks, but none of the Python itself.
+  const leadsWithPyTorch = canDecompile && !!own && !own[0]?.python;
+  const tabs: Tab[] = [...languages];
+  if (canDecompile) tabs.splice(leadsWithPyTorch ? 0 : 1, 0, "pytorch");
+  const tab = tabs.find((each) => each === chosenLanguage) ?? (leadsWithPyTorch && !broken ? "pytorch" : fallback);
+  const language = tab === "pytorch" ? fallback : tab;
   const place = (language === "saved" && !id && broken?.place) || step?.[language];
   const isEditing = playground !== undefined && language === "python";
   const failure = playground ? playground.failure.value : broken;
 
   const onLine = (line: number) => place && store.selectLine({ language, source: place.source.key, line });
   const body = () => {
+    if (tab === "pytorch") return <PyTorchCode store={store} id={id} />;
     if (isEditing) {
       const document = {
         text: playground.text.peek(),
@@ -156,15 +129,19 @@ export function SourcePane({ store, playground }: { store: ViewerStore; playgrou
     <>
       <div class="source-head">
         <fieldset class="segments" aria-label="Language">
-          {languages.map((each) => (
-            <button key={each} type="button" aria-pressed={each === language} onClick={() => setLanguage(each)}>
+          {tabs.map((each) => (
+            <button key={each} type="button" aria-pressed={each === tab} onClick={() => setLanguage(each)}>
               {LANGUAGES[each]}
             </button>
           ))}
         </fieldset>
-        <span class="muted file" title={place?.source.name}>
-          {isEditing ? "The graph follows as you type" : place && baseName(place.source.name)}
-        </span>
+        {tab === "pytorch" ? (
+          <DownloadPyTorch store={store} />
+        ) : (
+          <span class="muted file" title={place?.source.name}>
+            {isEditing ? "The graph follows as you type" : place && baseName(place.source.name)}
+          </span>
+        )}
       </div>
       {body()}
       {failure && (
@@ -172,7 +149,7 @@ export function SourcePane({ store, playground }: { store: ViewerStore; playgrou
           <Failed failure={failure} />
         </div>
       )}
-      {!failure && steps.length > 1 && (
+      {!failure && tab !== "pytorch" && steps.length > 1 && (
         <CallChain steps={steps} current={index} choose={(chosen) => setStep({ steps, index: chosen })} />
       )}
     </>

@@ -100,7 +100,8 @@ class Modules:
         methods = [(method.name, self._structure(method)[0]) for method in self._methods(module)]
         roles = [(name, self._slot(module, name).role) for name in self._attributes(module)]
         hooks = [hook.name for hook in members.pre_hooks], [hook.name for hook in members.hooks]
-        return module.type.short_name, base_of(module.type), tuple(methods), tuple(roles), *map(tuple, hooks)
+        shapes = [len(value.shape) for value in module.attributes.values() if isinstance(value, Tensor)]
+        return self._class_name(module), tuple(shapes), base_of(module.type), tuple(methods), tuple(roles), *map(tuple, hooks)
 
     def _slot(self, module: Instance, name: str) -> Slot:
         members, value = module.type.members, module.attributes[name]
@@ -110,7 +111,9 @@ class Modules:
         return Slot(module, name, role, value)
 
     def _class_name(self, module: Instance) -> str:
-        name = identifier(module.type.short_name, "Block")
+        # PyTorch 1.0 to 1.2 saved no classes, and a module has the name of its attribute.
+        is_unnamed = module.type.short_name[:1].isdigit() and not module.type.members.methods
+        name = "Weights" if is_unnamed else identifier(module.type.short_name, "Block")
         return "Model" if module is self.root and name in ("Module", "PlaceholderModule") else name
 
     def _marked(self, tree: trees.Tree, modules: list[Instance]) -> trees.Tree:
@@ -160,7 +163,8 @@ class Modules:
         rows = {name: [self._slot(module, name) for module in modules] for name in names}
         roles = {self._unit.members.of(type_, name): slots[0].role for name, slots in rows.items()}
         values = dict(zip(roles, [[self._initial(slot) for slot in slots] for slots in rows.values()], strict=True))
-        is_stock = base == type_.short_name and not methods and set(roles.values()) <= {"module"}
+        is_bare = not methods and set(roles.values()) <= {"module"}
+        is_stock = is_bare and (base in (type_.short_name, "ModuleList") or not roles)
         if is_stock and first is not self.root:
             for at, module in enumerate(modules):
                 children = {name: each[at] for name, each in values.items()}

@@ -10,40 +10,59 @@ from jitscope.decompiler.scope import Scope
 from jitscope.decompiler.unit import Unit
 from jitscope.diagnostics import shorten
 from jitscope.ir import types as t
-from jitscope.ir.graph import Value
+from jitscope.ir.graph import Graph, Value
 
-_READS = frozenset(
-    "aten::__getitem__ aten::len aten::__contains__ aten::eq aten::ne aten::keys aten::values aten::items aten::get "
-    "aten::slice aten::format aten::list aten::copy aten::__is__ aten::__isnot__ prim::ListUnpack".split()
-)
+_FRESH = ("aten::slice", "aten::list", "aten::copy", "aten::add", "aten::mul", "aten::sorted", "aten::keys")
 
 
 def convert_arguments(scope: Scope, *, is_called: bool) -> Body:
     """`is_called` tells that the model's own code calls the method too, and then nothing is copied."""
     body: Body = []
     for value in scope.graph.inputs[1:]:
-        copies = not _is_only_read(scope, value)
+        is_changed = _is_changeable(scope.unit, value.type) and _may_change(scope.graph, value, set())
         given = scope.values[value]
-        converted = _converted(scope.unit, given, value.type, copies=copies and not is_called)
-        if copies and is_called and _is_written(scope, value):
+        converted = _converted(scope.unit, given, value.type, copies=is_changed and not is_called)
+        if is_changed and is_called:
             scope.unit.warn(
-                f"{shorten(scope.place)} changes its caller's {shorten(value.name)}, where the file changes a copy"
+                f"{shorten(scope.place)} may change its caller's {shorten(value.name)}, where the file changes a copy"
             )
-        if converted is not given:
+        elif converted is not given:
             body.append(trees.assign(scope.define(value), converted))
     return body
 
 
-def _is_only_read(scope: Scope, value: Value) -> bool:
-    is_flat = not any([arg.args for arg in value.type.args])
-    users = scope.users.get(value, [])
-    return is_flat and (scope.accepts_tuple(value) or all([user and user.kind in _READS for user in users]))
+def _is_changeable(unit: Unit, type_: t.Type) -> bool:
+    is_container = type_.kind in ("List", "Dict") and type_ in unit.changed_types
+    return is_container or any([_is_changeable(unit, arg) for arg in type_.args])
 
 
-def _is_written(scope: Scope, value: Value) -> bool:
-    users = [user for user in scope.users.get(value, []) if user is not None]
-    may_write = [user.kind.startswith("prim::Call") or bool(user.schema and user.schema.is_mutating) for user in users]
-    return value.type.kind in ("List", "Dict") and value.type in scope.unit.changed_types and any(may_write)
+def _may_change(graph: Graph, parameter: Value, seen: set[Value]) -> bool:
+    """Whether a container, or one inside it, may be changed or kept."""
+    if parameter in seen:
+        return False
+    seen.add(parameter)
+    aliases, count = {parameter}, 0
+    while count < len(aliases):
+        count = len(aliases)
+        for node in graph.walk():
+            given = [*node.inputs, *[value for block in node.blocks for value in block.outputs]]
+            if aliases.isdisjoint(given):
+                continue
+            if node.schema is not None and node.schema.is_mutating and node.inputs[0].type.args:
+                if node.inputs[0] in aliases:
+                    return True
+                aliases.add(node.inputs[0])
+            elif node.callee is not None:
+                callee = node.callee.shared_graph
+                pairs = zip(reversed(node.inputs), reversed(callee.inputs), strict=False)
+                if any([_may_change(callee, formal, seen) for value, formal in pairs if value in aliases]):
+                    return True
+            elif node.kind in ("prim::SetAttr", "prim::CallMethod", "prim::awaitable"):
+                return True
+            if node.kind not in _FRESH or any([arg.args for arg in node.inputs[0].type.args]):
+                made = [*node.outputs, *[value for block in node.blocks for value in block.inputs]]
+                aliases.update([value for value in made if value.type.args or value.type is t.ANY])
+    return False
 
 
 def _converted(unit: Unit, value: ast.expr, type_: t.Type, *, copies: bool) -> ast.expr:
@@ -65,8 +84,6 @@ def _converted(unit: Unit, value: ast.expr, type_: t.Type, *, copies: bool) -> a
     keys = code("[float(key) for key in _0]", value) if type_.kind == "Dict" and type_.args[0] is t.FLOAT else value
     if inner is item and keys is value:
         return call(type_.kind.lower(), [value]) if copies and type_ in unit.changed_types else value
-    if not copies and type_ in unit.changed_types:
-        return value
     if type_.kind == "List":
         return code("[_0 for _1 in _2]", inner, item, value)
     return code("dict(zip(_3, [_0 for _1 in _2.values()], strict=True))", inner, item, value, keys)

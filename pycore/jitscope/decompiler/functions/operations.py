@@ -139,8 +139,10 @@ class Operations:
             self._views[node.outputs[0]] = view
             return view.tree
         # With an index of no dimensions Python gives a view, where TorchScript gives a copy.
-        if kind == "aten::index" and not any(
-            [_writes(user, node.outputs[0]) for user in scope.users.get(node.outputs[0], [])]
+        if (
+            kind == "aten::index"
+            and len(inputs) == 2
+            and not any([_writes(user, node.outputs[0]) for user in scope.users.get(node.outputs[0], [])])
         ):
             return indexed_by_tensors(scope, inputs[0], inputs[1])
         is_used = bool(node.outputs) and node.outputs[0] in scope.users

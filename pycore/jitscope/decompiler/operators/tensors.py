@@ -171,7 +171,9 @@ def spell_tensor_operator(scope: Scope, node: Node, kind: str) -> ast.expr:
     if node.schema is None or name == kind:
         return spell_by_ops(scope, node, kind)
     operands = _operands(scope, node)
-    tree = _special(name, operands) or _wrapped(name, operands) or _bound(name, node.schema.overload, operands)
+    has_out = any([operand.formal.is_written and operand.formal.is_keyword_only for operand in operands])
+    tree = None if has_out else _special(name, operands) or _wrapped(name, operands)
+    tree = tree or _bound(name, node.schema.overload, operands)
     if tree is None:
         return spell_by_ops(scope, node, kind)
     if len(node.outputs) == 1 and node.outputs[0].type.kind == "List":
@@ -205,7 +207,7 @@ def spell_by_ops(scope: Scope, node: Node, kind: str) -> ast.expr:
 def _special(name: str, operands: list[_Operand]) -> ast.expr | None:
     given = [operand.tree for operand in operands if not _is_default(operand)]
     by_name = {operand.formal.name: operand for operand in operands}
-    if name in SIGNS and len(given) == SIGNS[name].count("_") and not any([o.formal.is_written for o in operands]):
+    if name in SIGNS and len(given) == SIGNS[name].count("_"):
         return code(SIGNS[name], *given)
     if name in ("size", "sym_size"):
         return code("_0.size(_1)" if len(given) == 2 else "_0.shape", *given)
@@ -295,6 +297,8 @@ def _bound(name: str, overload: str, operands: list[_Operand]) -> ast.expr | Non
     args, named = _arguments([operand for operand in operands if operand not in outs])
     if outs:
         named["out"] = outs[0].tree if len(outs) == 1 else trees.tuple_of([operand.tree for operand in outs])
+    if is_literal(named.get("dtype"), None):  # To the binding, None means the default that it is not.
+        return None
     if is_literal(named.get("pin_memory"), False):
         del named["pin_memory"]
     if operands and operands[0].formal.type is not t.TENSOR and getattr(named.get("layout"), "attr", "") == "strided":

@@ -54,6 +54,8 @@ class Decompilation:
         node = box.call.site if box.call is not None else box.node and (box.node.template or box.node)
         is_recorded = box.call is not None and box.call.function.has_recorded_shapes
         line = links.of_node.get(node) if node and not is_recorded else None
+        if line is None and box.node is not None and box.node.call is not None and box.node.call.site is not None:
+            line = links.of_node.get(box.node.call.site)  # The one operator of a standard layer stands for its call.
         return line or (links.of_path.get(box.path) if box.role == "module" else None)
 
     def boxes_at(self, picture: Picture, line: int) -> list[str]:
