@@ -41,7 +41,7 @@ def outcome(function, args):
     try:
         with torch.no_grad(), torch.jit.optimized_execution(False):
             return function(*args), args
-    except (NameError, NotImplementedError):
+    except NameError:
         raise
     except Exception:
         return "raises", None
@@ -66,7 +66,7 @@ def assert_same(want, got):
     elif want is None or isinstance(want, int | str | complex | torch.device):
         assert (type(got), got) == (type(want), want)
     else:
-        assert type(got).__name__ == type(want).__name__
+        assert type(got).__name__ == type(want).__name__.lstrip("_")
 
 
 def archive(code, state=b""):

@@ -137,7 +137,8 @@ class Tower(nn.Module):
 def test_a_tower_shares_a_class_trains_and_exports(form, tmp_path):
     tokens = torch.arange(6)
     rebuilt, source = check(Tower().eval(), (tokens,), form, tmp_path)
-    assert source.count("class ") == 2
+    # A trace passes a tied weight to the second layer as an argument, which `nn.Linear` does not take.
+    assert source.count("class ") == 2 + (form == "traced")
     assert "for _ in range(5)]" in source
     assert "for layer in self.blocks:" in source
     assert rebuilt.head.weight is rebuilt.embedding.weight

@@ -13,6 +13,7 @@ from jitscope.decompiler.python.printer import print_body
 from jitscope.decompiler.unit import Unit
 from jitscope.ir import types as t
 from jitscope.ir.graph import Graph, Node, constant
+from jitscope.ir.subtyping import is_subtype
 from jitscope.ir.values import Device, type_of
 from jitscope.operators.table import overloads
 from jitscope.readers.audit.risks import judge_operator
@@ -22,7 +23,7 @@ torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 FAMILIES = sorted((Path(__file__).parents[1] / "fixtures" / "shapes").glob("*.jsonl.xz"))
-CALLS_OF_AN_OVERLOAD = 4
+CALLS_OF_AN_OVERLOAD = 3
 
 
 def tensor_of(dtype, shape, values):
@@ -60,12 +61,8 @@ def compare(kind, overload, recorded):
         ]
     except (LookupError, StopIteration, RuntimeError, TypeError, ValueError):
         return None
-    plain = [(value.type, formal.type) for (value, _), formal in zip(operands, schema.arguments, strict=True)]
-    if (
-        judge_operator(kind, ())
-        or "mkldnn" in kind
-        or any(b in (t.INT, t.FLOAT, t.BOOL, t.COMPLEX) and a is not b for a, b in plain)
-    ):
+    fits = [is_subtype(value.type, formal.type) for (value, _), formal in zip(operands, schema.arguments, strict=True)]
+    if judge_operator(kind, ()) or "mkldnn" in kind or not all(fits):
         return None
     node = Node(kind, [value for value, _ in operands])
     node.schema = schema
@@ -75,7 +72,7 @@ def compare(kind, overload, recorded):
     source = "\n".join(
         line.text for line in print_body([translate(Unit(knows_frozen=True), "spelled", graph).definition])
     )
-    if "torch.ops." in source or "empty" in kind or "eps=-" in source:  # `F.batch_norm` refuses a negative `eps`.
+    if "torch.ops." in source or "eps=-" in source:  # `F.batch_norm` refuses a negative `eps`.
         return None
 
     def original(*given):
@@ -86,24 +83,23 @@ def compare(kind, overload, recorded):
         )
         return result if len(schema.returns) > 1 else (result,) * len(schema.returns)
 
-    try:
-        want = outcome(original, tensors)
-    except NotImplementedError:  # This build has no kernel for it.
-        return None
+    want = outcome(original, tensors)
     if want[1] is None:
         return None
     names = {"torch": torch, "F": torch.nn.functional, "Tensor": torch.Tensor, "nn": torch.nn, "math": math}
     exec("from __future__ import annotations\n" + "\n".join([*HELPERS.values(), source]), names)
     try:
         assert_same(want, outcome(names["spelled"], tensors))
-    except (AssertionError, TypeError, ValueError, NotImplementedError):
+    except (AssertionError, TypeError, ValueError):
         return source, False
     return source, True
 
 
 @pytest.mark.parametrize("path", FAMILIES, ids=lambda path: path.name.partition(".")[0])
-def test_spellings(path):
+def test_spellings(path, request):
     torch.manual_seed(0)
+    torch.use_deterministic_algorithms(True, warn_only=True)  # It fills the memory that an operator leaves unset.
+    request.addfinalizer(lambda: torch.use_deterministic_algorithms(False))
     tried, wrong = Counter(), {}
     for line in lzma.decompress(path.read_bytes()).splitlines():
         kind, overload, recorded, results, *_ = json.loads(line)

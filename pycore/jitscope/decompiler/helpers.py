@@ -110,6 +110,24 @@ def restore(kind: type, attributes: dict[str, Any]) -> Any:
     return instance
 
 
+def stft(x: Tensor, n_fft: int, return_complex: bool | None = None, **settings: Any) -> Tensor:
+    """As older releases had it: of a real signal, each value is a pair of real numbers unless asked otherwise."""
+    spectrum = torch.stft(x, n_fft, return_complex=True, **settings)
+    is_complex = x.is_complex() if return_complex is None else return_complex
+    return spectrum if is_complex else torch.view_as_real(spectrum)
+
+
+def as_complex(x: Tensor) -> Tensor:
+    return x if x.is_complex() else torch.view_as_complex(x.contiguous())
+
+
+def run_packed(function: Any, x: Tensor, packed: tuple[Any, ...]) -> Tensor:
+    """A layer that was optimized for mobile devices, with the bounds of its result."""
+    *args, low, high = packed
+    y = function(x, *args)
+    return y if low is None and high is None else y.clamp(low, high)
+
+
 def completed(value: Any) -> torch.futures.Future:
     future = torch.futures.Future()
     future.set_result(value)

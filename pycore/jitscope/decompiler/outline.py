@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from itertools import groupby
 
+from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir import types as t
 from jitscope.ir.function import Function
 from jitscope.ir.graph import Block, Call, Graph, Node, Value, constant, constant_value
@@ -85,12 +86,29 @@ class _Outliner:
             items = [self._add(block, constant(item, old.type.args[0]), old.node).outputs[0] for item in held]
             return self._add(block, Node("prim::ListConstruct", items), old.node).add_output(old.type)
         path = _path_of(old)
+        if path is not None and path[:-1] != method.path:
+            path = self._tied_in(method.path, path)
         if path is not None and path[: len(method.path)] == method.path:
             return self._attribute(path, method, block, old.node)
         if old not in method.values:
             method.free.append(old)
             method.values[old] = method.graph.add_input(old.type, old.name)
         return method.values[old]
+
+    def _tied_in(self, module: tuple[str, ...], path: tuple[str, ...]) -> tuple[str, ...]:
+        """A tied weight is read under one of its names. This gives the module's own name for it, if it has one."""
+        owner, weight = self._find(module), self._find(path)
+        if isinstance(owner, Instance) and isinstance(weight, Tensor):
+            for name, held in owner.attributes.items():
+                if isinstance(held, Tensor) and held.key == weight.key:
+                    return (*module, name)
+        return path
+
+    def _find(self, path: tuple[str, ...]) -> object:
+        found: object = self.root
+        for name in path:
+            found = found.attributes.get(name) if isinstance(found, Instance) else None
+        return found
 
     def _add(self, block: Block, node: Node, template: Node | None) -> Node:
         node.template = template

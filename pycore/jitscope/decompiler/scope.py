@@ -123,7 +123,12 @@ class Scope:
             return self.unit.container(value, [self.constant(item, label) for item in items])
         if not isinstance(value, Tensor | Instance):
             return self.unit.plain_value(value)
-        if isinstance(value, Tensor) and (small := weights.inline(value)) is not None:
+        # Only a tensor of no dimensions works with those of any device.
+        if (
+            isinstance(value, Tensor)
+            and not (value.shape and self._attributes)
+            and (small := weights.inline(value)) is not None
+        ):
             return small
         if self._attributes is None:
             name = self.unit.constants.setdefault(value, f"{label}_{len(self.unit.constants)}")

@@ -10,9 +10,9 @@ test("a trace opens on PyTorch code, which is linked with the boxes and download
   await expect(tabs.first()).toHaveAttribute("aria-pressed", "true");
 
   const marked = app.source.locator(".marked-line").first();
-  await app.page.getByText("Linear", { exact: true }).last().click();
+  await app.find("head");
   await expect(marked).toContainText("self.head(");
-  await app.source.getByText("nn.Conv2d(").first().click();
+  await app.source.locator(".cm-line", { hasText: "self.stem = nn.Conv2d(" }).click();
   await expect(app.selected).toContainText("Conv2d");
   await app.expectAccessible();
 

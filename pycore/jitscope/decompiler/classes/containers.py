@@ -73,8 +73,8 @@ class _Reader:
         if isinstance(owner, t.ClassType) and owner.is_module and isinstance(name, str):
             is_forward = node.kind == "prim::CallMethod" and is_same_as_forward(owner, name)
             has_hooks = bool(owner.members.hooks or owner.members.pre_hooks)
-            length = len(children_of(owner)) if name == "0" and is_indexed(owner) else None
-            self.key += ["forward" if is_forward else name, has_hooks, name.isdecimal() and is_indexed(owner), length]
+            length = len(children_of(owner)) if name.isdecimal() and is_indexed(owner) else None
+            self.key += ["forward" if is_forward else name, has_hooks, length]
             self.key += (
                 [repr(a.default) for a in node.callee.schema.arguments if type(a.default) is not object]
                 if node.callee
@@ -98,7 +98,7 @@ class _Reader:
         if not is_constant(value):
             return self._places[value]
         held = constant_value(value)
-        if isinstance(held, Tensor) and inline(held) is not None:
+        if isinstance(held, Tensor) and not held.shape and inline(held) is not None:
             return held.dtype, held.shape, repr(held.tolist())
         if isinstance(held, Tensor | Instance):
             return "large", self.large.setdefault(held, len(self.large))
@@ -113,9 +113,18 @@ def _may_vary(node: Node, at: int) -> bool:
     return is_on_tensors and not _STRUCTURAL.fullmatch(node.schema.arguments[at].name)
 
 
+def main_method(type_: t.ClassType) -> str:
+    """The one that calling the module runs. Scripting saves the overloads of `forward` under numbered names."""
+    return (
+        "forward__0" if "forward" not in type_.members.methods and "forward__0" in type_.members.methods else "forward"
+    )
+
+
 def is_same_as_forward(type_: t.ClassType, name: str) -> bool:
     """A trace saves each further call of a module as `forward1`, `forward2` and so on."""
     methods = type_.members.methods
+    if name == main_method(type_):
+        return True
     if name == "forward" or not _REPEATED_CALL.fullmatch(name) or not {name, "forward"} <= methods.keys():
         return name == "forward"
     first, other = structure_of(methods["forward"]), structure_of(methods[name])
@@ -140,7 +149,7 @@ def is_inherited(type_: t.ClassType, name: str) -> bool:
     base = base_of(type_)
     if name == "__len__":
         return base != "Module"
-    return is_same_as_forward(type_, name) and (base == "Sequential" or name != "forward")
+    return is_same_as_forward(type_, name) and (base == "Sequential" or name != main_method(type_))
 
 
 def _container_base(type_: t.ClassType) -> str:

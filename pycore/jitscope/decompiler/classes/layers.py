@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Mapping
 from typing import Any, Final, NamedTuple
 
-from jitscope.decompiler.classes.containers import is_same_as_forward
+from jitscope.decompiler.classes.containers import is_same_as_forward, main_method
 from jitscope.decompiler.reduction import Irreducible, Term, reduce
 from jitscope.decompiler.stock import is_stock
 from jitscope.decompiler.weights import is_plain
@@ -42,24 +43,27 @@ def recognize(module: Instance, outside_uses: Mapping[str, set[str]]) -> Recogni
     """`outside_uses` has the members that other classes use, by the short name of the class."""
     type_, members = module.type, module.type.members
     layer = LAYERS.get(_OTHER_NAMES.get(type_.short_name, type_.short_name))
-    if layer is None or "forward" not in members.methods or members.hooks or members.pre_hooks:
+    if layer is None or main_method(type_) not in members.methods or members.hooks or members.pre_hooks:
         return None
     if layer.name == "MultiheadAttention":
         return _attention(module, layer, outside_uses)
     if any([isinstance(value, Instance) for value in module.attributes.values()]):
         return None
     others = [name for name in members.methods if not is_same_as_forward(type_, name)]
-    if others and (
-        ".torch.nn.modules." not in f".{type_.name}" or any([name.startswith("forward") for name in others])
-    ):
+    if others and (".torch.nn.modules." not in f".{type_.name}" or any([_is_forward(type_, name) for name in others])):
         return None
-    uses = {name for name in outside_uses.get(type_.short_name, ()) if not name.startswith("forward")}
+    uses = {name for name in outside_uses.get(type_.short_name, ()) if not _is_forward(type_, name)}
     if not uses <= {*members.parameters, *members.buffers, "training"}:
         return None
     try:
         return _match(module, layer)
     except Irreducible:
         return None
+
+
+def _is_forward(type_: t.ClassType, name: str) -> bool:
+    """Another class of the same name may have been called more often."""
+    return name == main_method(type_) or bool(re.fullmatch(r"forward\d*", name))
 
 
 def _match(module: Instance, layer: Layer) -> Recognized:
@@ -127,7 +131,7 @@ def _read(
     module: Instance, layer: Layer, held: dict[str, Tensor], training: bool, rank: int | None
 ) -> tuple[dict[str, Any], bool | None]:
     """The settings that the operator's arguments imply, and its `training`."""
-    forward = module.type.members.methods["forward"]
+    forward = module.type.members.methods[main_method(module.type)]
     is_recurrent = "hx" in layer.operands
     formals = forward.schema.arguments[1:]
     if not formals or formals[0].type is not t.TENSOR or (len(formals) != 2 and is_recurrent):
@@ -191,7 +195,7 @@ def _identity(value: object) -> object:
 
 
 def _check_zero_state(module: Instance, x: Term, training: bool) -> None:
-    result, _ = reduce(module.type.members.methods["forward"], [module, x, None], training=training)
+    result, _ = reduce(module.type.members.methods[main_method(module.type)], [module, x, None], training=training)
     state = _whole_result(result).args[1]
     if not all([isinstance(item, Term) and item.kind == "aten::zeros" for item in repeated(state, 1)]):
         raise Irreducible

@@ -8,7 +8,14 @@ from collections.abc import Hashable
 from typing import Final, Literal, NamedTuple
 
 from jitscope.decompiler import weights
-from jitscope.decompiler.classes.containers import Structure, base_of, is_indexed, is_inherited, structure_of
+from jitscope.decompiler.classes.containers import (
+    Structure,
+    base_of,
+    is_indexed,
+    is_inherited,
+    main_method,
+    structure_of,
+)
 from jitscope.decompiler.classes.layers import Recognized, recognize
 from jitscope.decompiler.classes.sharing import Generalizer, Signature, shorten_calls
 from jitscope.decompiler.classes.state import State, conform
@@ -101,7 +108,14 @@ class Modules:
         roles = [(name, self._slot(module, name).role) for name in self._attributes(module)]
         hooks = [hook.name for hook in members.pre_hooks], [hook.name for hook in members.hooks]
         shapes = [len(value.shape) for value in module.attributes.values() if isinstance(value, Tensor)]
-        return self._class_name(module), tuple(shapes), base_of(module.type), tuple(methods), tuple(roles), *map(tuple, hooks)
+        return (
+            self._class_name(module),
+            tuple(shapes),
+            base_of(module.type),
+            tuple(methods),
+            tuple(roles),
+            *map(tuple, hooks),
+        )
 
     def _slot(self, module: Instance, name: str) -> Slot:
         members, value = module.type.members, module.attributes[name]
@@ -176,6 +190,8 @@ class Modules:
 
         space = Namespace([*type_.members.attributes, *type_.members.methods, *roles])
         definitions = [self._method(modules, method, space, roles, values) for method in methods]
+        if main_method(type_) != "forward":
+            definitions.append(trees.assign(code("forward"), trees.name(main_method(type_))))
         generalizer = Generalizer(self.signatures, self._unit.names.taken)
         general = dict.fromkeys(values, code("None"))
         # A parameter is named for its first use, and the size of a tensor tells the least.

@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from typing import Final
 
 from jitscope.decompiler.classes.survey import is_module
+from jitscope.decompiler.operators.retired import packed_for_mobile
 from jitscope.decompiler.python import trees
 from jitscope.decompiler.python.trees import Body, call, code, literal
 from jitscope.decompiler.unit import Unit, Unsupported, items_of
@@ -120,13 +121,14 @@ class State:
             return self.places[value]
         if type_.is_native:
             operator, args = _prepacking(value)
+            labels = ["weight", "bias", *map(str, range(2, len(args)))]
+            built = [self.build(f"{name}.{label}", arg) for label, arg in zip(labels, args, strict=False)]
+            if operator.startswith("prepacked."):
+                return packed_for_mobile(built)
             function = trees.attribute(
                 trees.attribute(code("torch.ops"), operator.split(".")[0]), operator.split(".")[1]
             )
-            labels = ["weight", "bias", *map(str, range(2, len(args)))]
-            return call(
-                function, [self.build(f"{name}.{label}", arg) for label, arg in zip(labels, args, strict=False)]
-            )
+            return call(function, built)
         if is_incomplete(value):
             variable = trees.name(self._unit.names.claim("restored"))
             self.statements.append(trees.assign(variable, code("object.__new__(_0)", self._unit.type_name(type_))))

@@ -74,7 +74,9 @@ def name_variables(body: Body, parameters: list[str], variables: dict[str, Varia
         if len(names) < 2 or groups.leader(source) not in parameters:
             groups.join(key, source)
     for key, source in reversed(updates):
-        if not groups.variables[groups.leader(key)].name:
+        # The name of a parameter, such as `tokens`, tells what it is on entry.
+        is_telling = groups.leader(source) in parameters and variables[groups.leader(source)].name not in ("", "x")
+        if not groups.variables[groups.leader(key)].name and not is_telling:
             groups.join(key, source)
 
     used = trees.names_in(*body)

@@ -8,6 +8,7 @@ from typing import Final
 from jitscope.decompiler.operators.indexing import VIEWS, View, extend_view, indexed_by_tensors
 from jitscope.decompiler.operators.objects import checked_cast, is_script_class, spell_object_node
 from jitscope.decompiler.operators.primitives import spell_primitive
+from jitscope.decompiler.operators.retired import spell_retired
 from jitscope.decompiler.operators.tensors import spell_by_ops, spell_tensor_operator
 from jitscope.decompiler.python import trees
 from jitscope.decompiler.python.names import identifier
@@ -92,7 +93,7 @@ class Operations:
         return True
 
     def _is_constructed(self, value: Value) -> bool:
-        first = self._scope.users.get(value, [None])[0]
+        first = next((user for user in self._scope.users.get(value, []) if user), None)
         is_call = first is not None and first.kind == "prim::CallMethod" and first.attributes["name"] == "__init__"
         return is_call and is_script_class(value.type) and first is not None and first.inputs.count(value) == 1
 
@@ -118,7 +119,7 @@ class Operations:
             )
         if node.is_unknown and any([value.type is not t.UNKNOWN and _holds_code(value.type) for value in node.outputs]):
             raise Unsupported(f"the unknown operator {shorten(kind)} is said to return an object of the file's own")
-        result = spell_object_node(scope, node) or self._subscript(node, kind)
+        result = spell_object_node(scope, node) or spell_retired(scope, node, kind) or self._subscript(node, kind)
         if result is None and kind.startswith(("aten::", "prim::")) and not node.is_unknown:
             result = spell_primitive(scope, node, kind.partition("::")[2])
         if result is not None:
@@ -166,6 +167,8 @@ class Operations:
             return False
         value = node.outputs[0]
         users = scope.users.get(value, [])
+        if isinstance(tree, ast.Constant):
+            return True
         if node.kind in ("prim::GetAttr", "prim::Setting"):
             return node.attributes["name"] not in scope.unit.written_attributes
         if scope.authors_name(value):

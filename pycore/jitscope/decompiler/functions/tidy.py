@@ -24,6 +24,7 @@ _ORDER: Final = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
 
 
 def tidy(unit: Unit, body: Body, *, returns_none: bool) -> None:
+    body[:] = [trees.rewrite(statement, _negated_inside) for statement in body]
     for statements in trees.all_bodies(body):
         statements[:] = [each for each in statements if not _copies_itself(each)]
     counts = Counter(trees.names_in(*body))
@@ -37,6 +38,13 @@ def tidy(unit: Unit, body: Body, *, returns_none: bool) -> None:
     for statements in reversed(trees.all_bodies(body)):
         statements[:] = [new for each in statements for new in _flattened(unit, each, returns_none)]
         _restore_comprehensions(statements)
+
+
+def _negated_inside(tree: ast.AST) -> ast.AST:
+    match tree:
+        case ast.UnaryOp(ast.Not(), ast.Compare() as test):
+            return trees.negate(test)
+    return tree
 
 
 def _copies_itself(statement: ast.stmt) -> bool:

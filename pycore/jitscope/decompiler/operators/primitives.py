@@ -74,6 +74,7 @@ _BY_FAMILY: Final = {
         **_same("clear reverse copy", "_0.NAME()"),
         **_same("list sorted any all sum min max", "NAME(_0)"),
         **_same("min/2 max/2", "NAME(_0, _1)"),
+        "select": "_0[_1]",
         "add_": "_0.extend(_1)",
         "mul_": "_0.__imul__(_1)",
         "insert": "_0.insert(_1, _2)",
@@ -143,6 +144,8 @@ def spell_primitive(scope: Scope, node: Node, name: str) -> ast.expr | ast.stmt 
     if name in ("format", "percentFormat", "str"):
         return _text(scope, node, name)
     operands = [scope.operand(value) for value in inputs]
+    if name in ("__is__", "__isnot__") and all([isinstance(operand, ast.Constant) for operand in operands]):
+        return ast.Constant((trees.fingerprint(operands[0]) == trees.fingerprint(operands[1])) == (name == "__is__"))
     has_tensor = any([value.type is t.TENSOR for value in inputs[1:]]) and first.kind not in ("List", "Dict")
     if has_tensor or (first is t.TENSOR and name in ("eq", "ne")):
         return code(_ANY[name], *operands) if name in ("__is__", "__isnot__") else None

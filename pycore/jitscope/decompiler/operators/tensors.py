@@ -102,6 +102,9 @@ _INTERPOLATIONS: Final = {
     for mode, ranks in {"nearest": "123", "linear": "1", "bilinear": "2", "bicubic": "2", "trilinear": "3"}.items()
     for n in ranks
 }
+_PADDINGS: Final = {
+    f"{word}_pad{n}d": mode for word, mode in (("reflection", "reflect"), ("replication", "replicate")) for n in "123"
+}
 _NOT_NAMESPACES: Final = frozenset(["load_library", "import_module", "loaded_libraries", "prim", "higher_order", "sym"])
 
 
@@ -119,13 +122,14 @@ def _spellings() -> dict[str, tuple[list[str], list[str]]]:
     return {left.split()[0]: (left.split()[1:], right.split()) for left, _, right in rows}
 
 
-def _operands(scope: Scope, node: Node) -> list[_Operand]:
+def _operands(scope: Scope, node: Node, *, shortens: bool) -> list[_Operand]:
+    """The Python bindings take `2` for `[2, 2]`, and `torch.ops` does not."""
     assert node.schema is not None
     found = []
     for formal, value in zip(node.schema.arguments, node.inputs, strict=False):
         kind = _ENUMERATED_ARGUMENTS.get(formal.name) if formal.type.text in ("int", "int?") else None
         tree = scope.as_enumerated(value, kind) if kind else scope.operand(value)
-        if formal.size and isinstance(tree, ast.List) and len(tree.elts) == formal.size:
+        if shortens and formal.size and isinstance(tree, ast.List) and len(tree.elts) == formal.size:
             is_uniform = all([isinstance(item, ast.Constant) for item in tree.elts])
             is_uniform = is_uniform and len({trees.fingerprint(item) for item in tree.elts}) == 1
             tree = tree.elts[0] if is_uniform and value.type is t.INT_LIST else tree
@@ -170,7 +174,7 @@ def spell_tensor_operator(scope: Scope, node: Node, kind: str) -> ast.expr:
     name = kind.removeprefix("aten::")
     if node.schema is None or name == kind:
         return spell_by_ops(scope, node, kind)
-    operands = _operands(scope, node)
+    operands = _operands(scope, node, shortens="_pad" not in name)
     has_out = any([operand.formal.is_written and operand.formal.is_keyword_only for operand in operands])
     tree = None if has_out else _special(name, operands) or _wrapped(name, operands)
     tree = tree or _bound(name, node.schema.overload, operands)
@@ -187,9 +191,11 @@ def spell_by_ops(scope: Scope, node: Node, kind: str) -> ast.expr:
     is_special = namespace.startswith("__") or (schema is None and name.startswith("__"))
     if not is_identifier(namespace) or not name.isidentifier() or is_special or namespace in _NOT_NAMESPACES:
         raise Unsupported(f"the operator {shorten(kind)} has no equal in Python")
+    if schema is not None and namespace == "aten" and not table.overloads(kind):
+        raise Unsupported(f"PyTorch has removed {kind}")
     if namespace in LIBRARIES:
         scope.unit.libraries.add(LIBRARIES[namespace])
-    elif schema is None:
+    elif schema is None or not table.overloads(kind):
         scope.unit.warn(f"{shorten(kind)} is not an operator of PyTorch: load its library before the model runs")
     function = trees.attribute(trees.attribute(code("torch.ops"), namespace), name)
     if schema is not None and (schema.is_vararg or any([formal.type.is_generic for formal in schema.arguments])):
@@ -201,7 +207,7 @@ def spell_by_ops(scope: Scope, node: Node, kind: str) -> ast.expr:
     is_scalar = not any(["Tensor" in formal.type.text for formal in schema.arguments + schema.returns])
     if is_scalar and schema.overload and schema in table.overloads(kind):
         function = trees.attribute(function, schema.overload)
-    return call(function, *_arguments(_operands(scope, node)))
+    return call(function, *_arguments(_operands(scope, node, shortens=False)))
 
 
 def _special(name: str, operands: list[_Operand]) -> ast.expr | None:
@@ -211,6 +217,8 @@ def _special(name: str, operands: list[_Operand]) -> ast.expr | None:
         return code(SIGNS[name], *given)
     if name in ("size", "sym_size"):
         return code("_0.size(_1)" if len(given) == 2 else "_0.shape", *given)
+    if name in _PADDINGS:
+        return call("F.pad", given, {"mode": ast.Constant(_PADDINGS[name])})
     if name == "to":
         return _conversion(operands)
     if name in ("_convolution", "convolution"):
@@ -291,9 +299,9 @@ def _wrapped(name: str, operands: list[_Operand]) -> ast.expr | None:
 
 def _bound(name: str, overload: str, operands: list[_Operand]) -> ast.expr | None:
     namespaces, unbound = _spellings().get(name, ([], []))
-    if (overload or "default") in unbound and name not in _ANY_OVERLOAD:
-        return None
     outs = [operand for operand in operands if operand.formal.is_written and operand.formal.is_keyword_only]
+    if (overload or "default") in unbound and (outs or name not in _ANY_OVERLOAD):
+        return None
     args, named = _arguments([operand for operand in operands if operand not in outs])
     if outs:
         named["out"] = outs[0].tree if len(outs) == 1 else trees.tuple_of([operand.tree for operand in outs])
