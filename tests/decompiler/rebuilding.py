@@ -33,7 +33,7 @@ def saved(scripted):
 
 
 def outcome(function, args):
-    """The result or the word `raises`, and the arguments afterwards."""
+    """The result and the arguments afterwards, or how it failed and None."""
     import torch
 
     args = copy.deepcopy(args)
@@ -43,8 +43,8 @@ def outcome(function, args):
             return function(*args), args
     except NameError:
         raise
-    except Exception:
-        return "raises", None
+    except Exception as error:
+        return "PyTorch fails an assertion of its own" if "INTERNAL ASSERT" in str(error) else "raises", None
 
 
 def assert_same(want, got):

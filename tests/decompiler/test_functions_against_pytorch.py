@@ -16,7 +16,7 @@ from program_writer import program
 from rebuilding import assert_same, import_file, outcome, rebuild, saved
 
 torch = pytest.importorskip("torch")
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("filled_memory")]
 
 SOURCES = sorted((Path(__file__).parents[1] / "compiler" / "cases").glob("*.py"))
 CHECKS_ITS_TYPES = ("to_list",)
@@ -68,6 +68,8 @@ def compare(function, folder, capfd=None):
         if capfd is None and "while " in inspect.getsource(function):  # These end only on positive numbers.
             args = [abs(arg) + 1 if type(arg) in (int, torch.Tensor) else arg for arg in args]
         want, printed = outcome(original, args), capfd and capfd.readouterr().out
+        if want[1] is None and want[0] != "raises":
+            return want[0]
         try:
             got = outcome(rebuilt, args)
             if want[1] is None and function.__name__ in CHECKS_ITS_TYPES:

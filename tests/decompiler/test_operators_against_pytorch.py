@@ -96,10 +96,8 @@ def compare(kind, overload, recorded):
 
 
 @pytest.mark.parametrize("path", FAMILIES, ids=lambda path: path.name.partition(".")[0])
-def test_spellings(path, request):
+def test_spellings(path, filled_memory):
     torch.manual_seed(0)
-    torch.use_deterministic_algorithms(True, warn_only=True)  # It fills the memory that an operator leaves unset.
-    request.addfinalizer(lambda: torch.use_deterministic_algorithms(False))
     tried, wrong = Counter(), {}
     for line in lzma.decompress(path.read_bytes()).splitlines():
         kind, overload, recorded, results, *_ = json.loads(line)

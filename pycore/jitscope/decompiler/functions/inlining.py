@@ -16,7 +16,7 @@ from jitscope.ir import types as t
 
 _WIDEST_TENSOR: Final = 84
 _WIDEST_OTHER: Final = 400
-_WIDEST_CHOICE: Final = 80
+_WIDEST_CHOICE: Final = 96
 
 
 def calls_an_item(tree: ast.expr) -> bool:
