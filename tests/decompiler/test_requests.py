@@ -33,6 +33,11 @@ def test_a_line_of_a_shared_class_leads_to_each_module(name):
     sums = [box.id for box in picture.walk() if box.kind == "aten::add_" and box.path in ("blocks.0", "blocks.1")]
     (number,) = {ask("pytorchLine", view=view, id=id_) for id_ in sums}
     assert "+=" in lines[number - 1]
+    constructed = next(at for at, line in enumerate(lines, 1) if "self.conv = " in line)
+    assert [picture.find(id_).path for id_ in ask("pytorchBoxes", view=view, line=constructed)] == [
+        "blocks.0.conv",
+        "blocks.1.conv",
+    ]
     assert (len(sums), ask("pytorchBoxes", view=view, line=number)) == (2, sums)
 
 

@@ -196,7 +196,8 @@ class Modules:
         general = dict.fromkeys(values, code("None"))
         # A parameter is named for its first use, and the size of a tensor tells the least.
         for name in sorted(values, key=lambda name: {"value": 0, "module": 1}.get(roles[name], 2)):
-            general[name] = generalizer.member(name, values[name])
+            marks = self._unit.merge_marks([trees.mark_of(value) for value in values[name]])
+            general[name] = trees.marked(generalizer.member(name, values[name]), marks)
         uses = trees.names_in(*[general[name] for name in sorted(general, key=lambda name: roles[name] != "module")])
         children = {name: general.pop(name) for name in list(general) if base != "Module" and roles[name] == "module"}
         body: Body = [ast.Expr(call("super().__init__", _children(type_, children)))]

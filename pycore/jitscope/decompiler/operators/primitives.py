@@ -228,6 +228,9 @@ def _compare_enumerated(scope: Scope, name: str, inputs: list[Value]) -> ast.exp
 def _text(scope: Scope, node: Node, name: str) -> ast.expr | None:
     """TorchScript prints floats and containers in its own way, which matters everywhere but in a message."""
     values = node.inputs[name != "str" :]
+    packed = values[0].node if name == "percentFormat" and len(values) == 1 else None
+    if packed is not None and packed.kind == "prim::TupleConstruct":
+        values = packed.inputs
     users = scope.users.get(node.outputs[0], [])
     is_message = all([user is not None and user.kind in ("prim::RaiseException", "aten::warn") for user in users])
     if not is_message and any([_prints_otherwise(value.type) for value in values]):
@@ -245,7 +248,8 @@ def _text(scope: Scope, node: Node, name: str) -> ast.expr | None:
     if name == "percentFormat":
         letters = re.findall(r"%(.)", pattern, re.DOTALL) if isinstance(pattern, str) else []
         letters = [letter for letter in letters if letter != "%"]
-        if len(letters) != len(values) or not set(letters) <= set("sdieEfF"):
+        is_packed = any([value.type.kind == "Tuple" for value in values])
+        if is_packed or len(letters) != len(values) or not set(letters) <= set("sdieEfF"):
             return None
         parts = [text if letter == "s" else plain for letter, text, plain in zip(letters, texts, operands, strict=True)]
         return code("_0 % _1", scope.operand(node.inputs[0]), trees.tuple_of(parts))

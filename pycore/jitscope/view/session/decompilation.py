@@ -43,20 +43,20 @@ class Decompilation:
     def line_of(self, picture: Picture, box: Box) -> int | None:
         """A box that has no line of its own has that of the nearest module or call around it."""
         while box.id:
-            line = self._own_line(box)
+            line = self._own_line(picture, box)
             if line is not None:
                 return line
             box = picture.around(box)
         return self._links.of_path.get(box.path)
 
-    def _own_line(self, box: Box) -> int | None:
+    def _own_line(self, picture: Picture, box: Box) -> int | None:
         links = self._links
         node = box.call.site if box.call is not None else box.node and (box.node.template or box.node)
         is_recorded = box.call is not None and box.call.function.has_recorded_shapes
         line = links.of_node.get(node) if node and not is_recorded else None
         if line is None and box.node is not None and box.node.call is not None and box.node.call.site is not None:
             line = links.of_node.get(box.node.call.site)  # The one operator of a standard layer stands for its call.
-        return line or (links.of_path.get(box.path) if box.role == "module" else None)
+        return line or (links.of_path.get(box.path) if _is_module(picture, box) else None)
 
     def boxes_at(self, picture: Picture, line: int) -> list[str]:
         """The outermost ones."""
@@ -64,7 +64,9 @@ class Decompilation:
         found: list[str] = []
         for box in picture.walk():
             is_inside = bool(found) and box.id.startswith(f"{found[-1]}/")
-            if not is_inside and ((box.role == "module" and box.path in paths) or self._own_line(box) == line):
+            if not is_inside and (
+                (box.path in paths and _is_module(picture, box)) or self._own_line(picture, box) == line
+            ):
                 found.append(box.id)
         return found
 
@@ -80,6 +82,11 @@ class Decompilation:
                 return {"data": b2a_base64(data, newline=False).decode(), "next": self._position}
         self._position = -1
         return {"data": b2a_base64(data, newline=False).decode(), "next": None}
+
+
+def _is_module(picture: Picture, box: Box) -> bool:
+    """A layer of one operator is drawn as that operator."""
+    return box.role == "module" or (box.role == "operator" and box.path != picture.around(box).path)
 
 
 class _Pipe(io.RawIOBase):
