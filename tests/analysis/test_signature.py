@@ -155,3 +155,15 @@ def test_the_printed_python_runs(name, capsys):
     scope = {}
     exec(capsys.readouterr().out, scope)
     assert len(scope["result"]) > 0
+
+
+def test_the_keys_of_a_dict_may_take_different_members_of_a_union():
+    signature = infer(
+        "def f(row: Dict[str, Union[Tensor, List[str]]]):\n"
+        "    values, words = row['values'], row['words']\n"
+        "    assert isinstance(values, Tensor)\n"
+        "    assert isinstance(words, List[str])\n"
+        "    return values.relu() * len(words)\n"
+    )
+    assert "'words': ['text']" in str(signature)
+    assert "'values': float32[" in str(signature)

@@ -182,9 +182,14 @@ class Forms:
 
 
 def _in_step(options: dict[object, list[object]]) -> list[object]:
-    """Dicts of the first option for every key, then of the second, and so on."""
-    steps = range(min(_MOST_OPTIONS, max([len(each) for each in options.values()], default=1)))
-    return [{key: each[min(step, len(each) - 1)] for key, each in options.items()} for step in steps]
+    """Dicts of the first option for every key; then of the second, for every key and for each alone; and so on."""
+    first = {key: each[0] for key, each in options.items()}
+    found = [first]
+    for step in range(1, min(_MOST_OPTIONS, max([len(each) for each in options.values()], default=1))):
+        later = {key: each[min(step, len(each) - 1)] for key, each in options.items()}
+        varied = [key for key, each in options.items() if step < len(each)]
+        found += [later, *[{**first, key: later[key]} for key in varied if len(varied) > 1]]
+    return list(found)
 
 
 def _constants(value: Value, user: str) -> list[object]:
