@@ -75,7 +75,7 @@ def test_a_trace_uses_its_recorded_inputs(root):
 def test_an_exported_program_has_symbolic_sizes_until_inputs_are_given(root):
     loaded = jitscope.load(root / "tests/fixtures/formats/net.pt2")
     recorded = next(jitscope.simplify(loaded).operators())
-    assert (recorded.module, [str(size) for size in recorded.outputs[0].shape]) == ("body.0", ["s77", "2", "2", "2"])
+    assert (recorded.module, [str(size) for size in recorded.outputs[0].shape]) == ("body.0", ["N", "2", "2", "2"])
     given = next(jitscope.simplify(loaded, ["float32[3,1,4,4]"]).operators())
     assert (given.outputs[0].shape, given.flops) == ((3, 2, 2, 2), 2 * 24 * 9)
 

@@ -13,10 +13,7 @@ try {
   const page = await browser.newPage({ viewport: { width: 1360, height: 820 }, deviceScaleFactor: 1.5 });
   await page.goto(`${server.resolvedUrls.local[0]}?example=cnn`);
   await page.locator("html[data-state=drawn]").waitFor({ timeout: 120_000 });
-  await page.locator('[data-node="block1/conv1"]').getByText("Conv2d", { exact: true }).click();
-  await page.getByRole("button", { name: "block1.conv1.weight" }).click();
-  await page.getByRole("button", { name: "Download .npy" }).waitFor();
-  await page.getByRole("table", { name: "Values" }).waitFor();
+  await page.getByRole("region", { name: "How to call it" }).waitFor({ timeout: 120_000 });
   await page.mouse.move(0, 0);
   await page.screenshot({ path: join(root, "docs/images/viewer.png") });
 } finally {
