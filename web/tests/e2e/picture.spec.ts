@@ -95,7 +95,7 @@ test("hovering lights the producers and the consumers, across the borders of gro
   };
   await box("stem").hover();
   await ringed("upstream", ["input-x"]);
-  await ringed("downstream", [`${FIRST}/norm`, `${FIRST}/add`]);
+  await ringed("downstream", [`${FIRST}/norm`, `${FIRST}/~mul`]);
 });
 
 test("the keyboard walks the graph, opens groups and zooms", async () => {
