@@ -53,7 +53,7 @@ test("source and weights are opened together, and a pickled module asks for its 
   await expect(app.boxes("aten::conv2d")).toHaveCount(1);
 
   await app.open(saved("own_classes.pt"));
-  await expect(app.page.getByText("small.Net, small.Gate")).toBeVisible();
+  await expect(app.page.getByText(/holds no graph.*small\.Net, small\.Gate/)).toBeVisible();
   const chooser = app.page.waitForEvent("filechooser");
   await app.button("Add source…").click();
   await (await chooser).setFiles(source);
