@@ -76,6 +76,8 @@ def _edited(rng: random.Random, text: str) -> str:
 
     class Editor(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> ast.AST:
+            if isinstance(node, ast.JoinedStr):
+                return node
             if node not in targets:
                 return self.generic_visit(node)
             return ast.Name(f"({rng.choice(VALUES) if rng.random() < 0.5 else rng.choice(texts)})")

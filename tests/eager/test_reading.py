@@ -6,6 +6,7 @@ from pathlib import Path
 import jitscope
 import pytest
 from jitscope.cli import main
+from jitscope.integrations.documents import compile_graph
 from jitscope.ir.verifier import verify
 from jitscope.readers.eager.program import ChooseBuildError
 
@@ -145,6 +146,13 @@ def test_imports_are_read_from_the_models_own_package_only(tmp_path):
     for outside in ("secret", "above", "link"):
         with pytest.raises(jitscope.Error, match=r"is not read|has no attribute 'link'"):
             jitscope.load(tmp_path / "pkg/nets/net.py", build=f"dense({outside}.WIDTH)")
+
+
+def test_a_documentation_block_takes_a_build():
+    text = "from torch import nn\n" + BLOCK
+    assert compile_graph(text, {"build": "Block(2)"}).page != compile_graph(text, {"build": "Block(3)"}).page
+    with pytest.raises(jitscope.Error, match="Did you mean 'Block'"):
+        compile_graph(text, {"build": "Blok()"})
 
 
 def test_a_checkpoint_is_found_under_its_prefix():

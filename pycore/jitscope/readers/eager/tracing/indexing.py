@@ -57,9 +57,8 @@ def _narrow(vm: Machine, tensor: Traced, index: Term) -> tuple[Traced, list[Term
             tensor, dim = operators.apply(vm, "aten::unsqueeze", [tensor, dim]), dim + 1
         elif type(part) is slice:
             bounds = [numbers.known(vm, bound) for bound in (part.start, part.stop, part.step)]
-            if any([bound is not None for bound in bounds]):
-                step = 1 if bounds[2] is None else bounds[2]
-                tensor = operators.apply(vm, "aten::slice", [tensor, dim, *bounds[:2], step])
+            step = 1 if bounds[2] is None else bounds[2]
+            tensor = operators.apply(vm, "aten::slice", [tensor, dim, *bounds[:2], step])
             dim += 1
         elif is_tensor(part):
             gathered[dim], dim = part, dim + _axes_taken(part)

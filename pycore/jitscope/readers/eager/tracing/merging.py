@@ -10,6 +10,7 @@ from jitscope.ir.abstract import AbstractTensor
 from jitscope.ir.graph import Value
 from jitscope.ir.subtyping import is_subtype, unify
 from jitscope.ir.values import Device, type_of
+from jitscope.readers.eager.python import calls
 from jitscope.readers.eager.python.machine import Machine
 from jitscope.readers.eager.python.values import (
     MISSING,
@@ -24,7 +25,7 @@ from jitscope.readers.eager.python.values import (
     Undefined,
     has_spread,
 )
-from jitscope.readers.eager.tracing import numbers, operators, sequences
+from jitscope.readers.eager.tracing import operators, sequences
 from jitscope.readers.eager.tracing.trace import tracing
 
 DIFFERS: Final = Undefined("differs between paths that only the real run chooses, in a way that is not followed")
@@ -157,7 +158,7 @@ def flatten(vm: Machine, template: Template, value: Term, contents: Contents, fo
         elif is_subtype(_type(value) or t.ANY, wanted):
             found.append(trace.lower(value))
         elif wanted is t.FLOAT:
-            found.append(trace.lower(numbers.function(vm, "float", [value]) if type(value) is Traced else float(value)))
+            found.append(trace.lower(calls.call(vm, vm.builtin("float"), [value])))
         elif wanted is t.TENSOR:
             found.append(trace.lower(operators.apply(vm, "aten::scalar_tensor", [value])))
         else:
