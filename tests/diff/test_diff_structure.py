@@ -123,3 +123,25 @@ def test_quantized_and_frozen_weights_against_pytorch(tmp_path):
     model[0].weight.data[0, 0] += 0.5
     after = saved(torch.jit.freeze(torch.jit.script(model)), "d.pt")
     assert "linear: weight differs by up to 0.5" in str(jitscope.compare(before, after))
+
+
+SOURCE = """
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self, order=(0, 1, 2)):
+        super().__init__()
+        layers = [nn.Linear(4, 4), nn.Tanh(), nn.LayerNorm(4)]
+        self.body = nn.Sequential(*[layers[index] for index in order])
+
+    def forward(self, x):
+        return self.body(x)
+"""
+
+
+def test_sources_are_compared_by_structure_and_say_that_they_have_no_values(tmp_path):
+    (tmp_path / "net.py").write_text(SOURCE)
+    found = jitscope.compare(*[jitscope.load(tmp_path / "net.py", build=call) for call in ("Net()", "Net((0, 2))")])
+    modules = found.to_dict()["modules"]
+    assert (modules["removed"], modules["renamed"], modules["changed"]) == (["body.1"], [["body.2", "body.1"]], [])
+    assert "not compared" in found.warnings[0]

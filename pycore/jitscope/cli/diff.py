@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--member", action="append", metavar="NAME", help="the model in a bundle; twice for OLD and NEW"
     )
+    parser.add_argument("--build", action="append", metavar="CALL", help="makes a source's module; twice likewise")
     add_input_option(parser)
     add_function_option(parser)
     parser.add_argument("--all", action="store_true", help="list every difference, and each tensor by itself")
@@ -66,7 +67,7 @@ def _run_for_git(args: argparse.Namespace) -> int:
             show("Not merged.")
         elif files[3] == "." or files[6] == ".":
             is_added = files[3] == "."
-            model = _load(files[4] if is_added else files[1], None, "new" if is_added else "old")
+            model = _load(files[4] if is_added else files[1], "new" if is_added else "old")
             show(f"{'Added' if is_added else 'Deleted'}: {model.format}, {len(model.state_dict()):,} tensors")
         else:
             _compare(args, files[1], files[4])
@@ -76,11 +77,11 @@ def _run_for_git(args: argparse.Namespace) -> int:
     return 0
 
 
-def _load(path: str, member: str | None, side: str) -> Model:
+def _load(path: str, side: str, member: str | None = None, build: str | None = None) -> Model:
     from jitscope.readers.open import SeveralModelsError
 
     try:
-        return jitscope.load(path, member=member)
+        return jitscope.load(path, member=member or None, build=build or None)
     except SeveralModelsError as error:
         raise jitscope.Error(f"the {side} file: {error}\nChoose one with --member NAME.") from error
     except jitscope.Error as error:
@@ -98,11 +99,11 @@ def _save_page(comparison: Comparison, names: tuple[str, str], path: Path) -> No
 
 
 def _compare(args: argparse.Namespace, old: str, new: str) -> bool:
-    members = args.member or [None]
-    if len(members) > 2:
-        args.refuse("--member is given once for both files, or once for each")
+    members, builds = args.member or [None], args.build or [None]
+    if len(members) > 2 or len(builds) > 2:
+        args.refuse("--member or --build is given once for both files, or once for each")
     with progress("Comparing") as report:
-        models = _load(old, members[0] or None, "old"), _load(new, members[-1] or None, "new")
+        models = _load(old, "old", members[0], builds[0]), _load(new, "new", members[-1], builds[-1])
         comparison = Comparison(*models, args.input, function=args.function, progress=report)
         text = json.dumps(comparison.to_dict()) if args.json else as_text(comparison, is_whole=args.all)
         if args.output is not None:

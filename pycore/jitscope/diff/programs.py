@@ -25,7 +25,7 @@ class Program(NamedTuple):
     old: Evaluation
     new: Evaluation
     across_forms: bool
-    """One is scripted, traced or exported, and the other is another of the three."""
+    """They are not both scripted, both traced, both exported or both read from source."""
 
 
 class Interface(NamedTuple):
@@ -80,9 +80,7 @@ class Programs:
     def _add(self, name: str, old: Function, new: Function, inputs: Sequence[str] | None) -> None:
         sides = list(zip(self._models, (old, new), strict=True))
         recorded = [_recorded(*side) for side in sides]
-        forms = [
-            (function.has_recorded_shapes, bool(texts)) for (_, function), texts in zip(sides, recorded, strict=True)
-        ]
+        forms = [(type(model), bool(texts)) for (model, _), texts in zip(sides, recorded, strict=True)]
         # Two scripts are compared for any inputs. A trace or an export is true of its own, which both then get.
         choices = [inputs] if inputs is not None else [texts for texts in recorded[::-1] if texts]
         pair = next(

@@ -8,7 +8,7 @@ from math import dist, hypot, inf, isfinite, prod
 from operator import sub
 from typing import Final, NamedTuple
 
-from jitscope import dtypes, limits
+from jitscope import limits
 from jitscope.diagnostics import Error
 from jitscope.formats.tensors.tensor import Quantization, SparseTensor, Tensor
 
@@ -100,7 +100,7 @@ def _layout(tensor: Tensor) -> tuple[object, ...]:
         tensor.shape,
         tensor.layout,
         [stride for size, stride in zip(tensor.shape, tensor.strides, strict=True) if size > 1],
-        tensor.offset % dtypes.BY_NAME[tensor.dtype].per_byte,
+        tensor.offset % tensor.element_type.per_byte,
         (tensor.is_conjugate, tensor.is_negative, tensor.storage.is_big_endian),
         scheme and (_factors(scheme.scale), _factors(scheme.zero_point), scheme.axis),
     )
@@ -112,7 +112,7 @@ def _factors(factor: float | Tensor | list[float]) -> list[float]:
 
 def _chunks(tensor: Tensor) -> Iterator[bytes]:
     """The bytes of the storage from the tensor's first element to its last."""
-    blob, dtype = tensor.storage.data, dtypes.BY_NAME[tensor.dtype]
+    blob, dtype = tensor.storage.data, tensor.element_type
     if blob is None:
         raise Error("the file holds its shape, but no values")
     start = tensor.offset * dtype.size // dtype.per_byte
@@ -157,7 +157,7 @@ def _with_lists(scheme: Quantization | None) -> Quantization | None:
 
 def _window(tensor: Tensor, scheme: Quantization | None, corner: tuple[int, ...], shape: tuple[int, ...]) -> Tensor:
     offset = tensor.offset + sum([index * stride for index, stride in zip(corner, tensor.strides, strict=True)])
-    window = Tensor(tensor.storage, shape, tensor.strides, offset, dtypes.BY_NAME[tensor.dtype])
+    window = Tensor(tensor.storage, shape, tensor.strides, offset, tensor.element_type)
     window.is_conjugate, window.is_negative, window.quantization = tensor.is_conjugate, tensor.is_negative, scheme
     if scheme is not None and scheme.axis is not None:
         channels = slice(corner[scheme.axis], corner[scheme.axis] + shape[scheme.axis])

@@ -3,7 +3,7 @@
 import type { LiveBackend } from "../app/live-backend.ts";
 import type { OpeningJob } from "../app/openers.ts";
 import { nameOf } from "../app/sources.ts";
-import type { FileSource } from "../engine/types.ts";
+import type { FileSource, SetMember } from "../engine/types.ts";
 import type { Answer, Backend, Operation, Params } from "../protocol/backend.ts";
 import type { ComparisonSummary } from "../protocol/comparison.ts";
 import type { Overview } from "../protocol/session.ts";
@@ -36,7 +36,12 @@ export async function openTwo(sources: FileSource[], job: OpeningJob): Promise<B
   const { live, link, onProgress, check } = job;
   const given = sources.map(nameOf);
   const names = given[0] === given[1] ? [`${given[0]} (old)`, `${given[1]} (new)`] : given;
-  const files = sources.map((source, side) => ({ path: `${side}/${given[side].replaceAll("/", "_")}`, source }));
+  const files: SetMember[] = [];
+  for (const [side, source] of sources.entries()) {
+    const path = `${side}/${given[side].replaceAll("/", "_")}`;
+    files.push({ path, source: "url" in source ? await live.whole(source, onProgress) : source });
+    check();
+  }
   const { paths } = await live.mount({ name: "comparison", files }, onProgress);
   check();
   onProgress({ message: "Comparing the modules" });

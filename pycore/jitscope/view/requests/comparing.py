@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+from contextlib import chdir
 from time import monotonic
 from typing import TYPE_CHECKING, Final
 
@@ -71,7 +73,9 @@ def _opened(session: Session) -> OpenComparison:
 
 def _load(path: str, name: str, member: str) -> Model:
     try:
-        return load(path, member=member or None)
+        # Messages then quote the file by its name, not by the place where the page mounted it.
+        with chdir(os.path.dirname(path) or "."):
+            return load(os.path.basename(path), member=member or None)
     except SeveralModelsError as error:
         raise Error(f"{name} holds several models. Open it by itself, choose one, and then press Compare.") from error
     except Error as error:
