@@ -73,7 +73,7 @@ export function DownloadPyTorch({ store }: { store: ViewerStore }) {
       onClick={() => store.attempt(save())}
     >
       <Icon name="save" />
-      <span>{isBusy ? "Preparing…" : "Download code and weights"}</span>
+      <span>{isBusy ? "Preparing…" : "Download"}</span>
     </button>
   );
 }
