@@ -22,5 +22,6 @@ test("a trace opens on PyTorch code, which is linked with the boxes and download
   expect(bytes.includes("def load(")).toBe(true);
 
   await app.example("Residual CNN");
+  await app.button("Source").click();
   await expect(app.source.getByRole("group", { name: "Language" }).getByRole("button").first()).toHaveText("Python");
 });
