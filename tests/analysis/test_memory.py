@@ -7,6 +7,9 @@ import jitscope
 import pytest
 from jitscope.analysis.memory import Memory
 from jitscope.partial_eval.evaluate import evaluate
+from jitscope.view.requests.files import answer_open
+from jitscope.view.requests.views import answer_draw
+from jitscope.view.session.session import Session
 
 ROOT = Path(__file__).parents[2]
 X = "float32[2,4,8,8]"
@@ -104,3 +107,12 @@ def test_the_largest_tensor_and_the_peak_of_each_module():
     )
     assert (found.by_module, found.peak_module) == ({"": 140, "layer": 140}, "layer")
     assert (str(found.largest.tensor), found.largest.maker) == ("float32[5,4]", "the caller")
+
+
+def test_boxes_get_their_memory_only_when_it_is_asked_for():
+    session = Session()
+    answer_open(session, path=str(ROOT / "tests/fixtures/hazards/sound.tied.traced.pt"), name="")
+    view = {"function": "forward", "exact": False, "inputs": None}
+    drawings = [answer_draw(session, view=view, memory=memory) for memory in (False, True)]
+    boxes = [drawing["graph"]["groups"][0]["boxes"] for drawing in drawings]
+    assert [[box.get("memory") for box in each] for each in boxes] == [[None] * 3, [None, 56, None]]

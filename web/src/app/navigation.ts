@@ -54,6 +54,8 @@ export class Navigation {
   });
 
   private latestDraw = 0;
+  /** Whether the latest drawing was asked for with each box's live memory, which takes Python longer. */
+  private hasMemory = false;
   /** The drawing that is on its way. */
   private wanted: ViewKey | null = null;
   /** While the graph takes a new drawing, its state belongs to neither key. */
@@ -86,7 +88,9 @@ export class Navigation {
     const turn = ++this.latestDraw;
     this.wanted = key;
     try {
-      const drawing = await this.store.request("draw", { view: key });
+      const memory = this.store.colouring.peek() === "memory";
+      this.hasMemory = memory;
+      const drawing = await this.store.request("draw", { view: key, memory });
       await this.store.attached();
       if (turn !== this.latestDraw) return;
       const picture = typeof aim === "function" ? await aim(drawing) : aim;
@@ -128,6 +132,13 @@ export class Navigation {
       return this.draw(key, () => this.renew(key, state.view));
     await this.store.graph.restore(state.view ?? {});
     this.followGraph();
+    await this.fetchMemory();
+  }
+
+  /** Draws again if the colouring needs what the boxes lack. */
+  async fetchMemory(): Promise<void> {
+    const isLacking = this.store.colouring.peek() === "memory" && !this.hasMemory;
+    if (isLacking && this.store.backend.peek()?.isLive) await this.redraw({});
   }
 
   /** A linked picture, with the ids that its boxes have today. */

@@ -234,6 +234,7 @@ export class ViewerStore {
     this.beginStep();
     this.colouring.value = colouring;
     this.graph.setColouring(colouring);
+    this.attempt(this.navigation.fetchMemory());
   }
 
   setDirection(direction: Direction): void {

@@ -6,7 +6,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Final
 
@@ -36,13 +36,13 @@ _ORDERS: Final = {
 }
 
 
-def simplified_boxes(evaluation: Evaluation, live: Mapping[Node, int] | None = None) -> tuple[Box, Term | None]:
+def simplified_boxes(evaluation: Evaluation) -> tuple[Box, Term | None]:
     """The outermost box, and what the function returns."""
     graph, failure = evaluation.graph, evaluation.failure
     with deep_recursion():
         wiring = Wiring.simplified(graph)
         builder = Builder(wiring, _modules(evaluation.tree), evaluation.module, failure)
-        path, builder.live = builder.root_path, live or {}
+        path = builder.root_path
         parameters = [(value.name, wiring.inputs[value]) for value in evaluation.parameters]
         boxes = [_input(builder, *part) for parameter in parameters for part in _parts(*parameter)]
         body = builder.body(graph, None, path)
@@ -93,8 +93,6 @@ class Builder:
         self.is_exact = wiring.is_exact
         self.modules = modules
         self.root_path = root.path if root else ""
-        self.live: Mapping[Node, int] = {}
-        """The bytes of activations that are live at each node."""
         self.fault = Signal()
         """Leads from the operator that fails to the message."""
         self._counts: dict[Weight, list[tuple[object, int]]] = {}
@@ -131,7 +129,6 @@ class Builder:
             box.touches, box.flops = _ORDERS.get(node.kind, _UNORDERED), None
         else:
             box.flops = node.flops if isinstance(node.flops, int) else None
-            box.memory = self.live.get(node, 0)
         return box
 
     def edges(self, uses: Uses, node: Node | None = None) -> list[Signal]:

@@ -45,8 +45,8 @@ class Picture:
         self._unprepared = self.walk()
 
     @classmethod
-    def simplified(cls, evaluation: Evaluation, title: str, live: Mapping[Node, int] | None = None) -> Picture:
-        root, result = simplified_boxes(evaluation, live)
+    def simplified(cls, evaluation: Evaluation, title: str) -> Picture:
+        root, result = simplified_boxes(evaluation)
         return cls(root, title, result, has_folds=True)
 
     @classmethod
@@ -98,6 +98,14 @@ class Picture:
             yield box
             if box.children is not None:
                 pending += reversed(self.children(box))
+
+    def add_memory(self, live: Mapping[Node, int]) -> None:
+        """`live` has the bytes of activations at each node. A group formed later takes its boxes' most."""
+        boxes = [self.root]
+        for box in boxes:
+            boxes += box.children or ()
+        for box in reversed(boxes):
+            box.memory = max([live.get(box.node, 0) if box.node else 0, *[each.memory for each in box.children or ()]])
 
     def prepare_more(self) -> bool:
         """Does a short step of the work that a search would otherwise wait for. False once no more is worth doing."""

@@ -60,6 +60,7 @@ def of_box(view: View, box: Box) -> Details:
             _tensor_row(held, ["box", view.key, box.id, position])
             for position, held in enumerate(tensors_of(view, box))
         ]
+    view.add_memory()
     if box.memory:
         facts.append(("Peak memory", size_text(box.memory)))
     if box.children is not None and box.holds:

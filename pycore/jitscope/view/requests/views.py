@@ -13,8 +13,12 @@ if TYPE_CHECKING:
     from jitscope.view.session.session import Session
 
 
-def answer_draw(session: Session, *, view: ViewKey) -> Drawing:
-    return session.opened.view(view).drawing()
+def answer_draw(session: Session, *, view: ViewKey, memory: bool = False) -> Drawing:
+    """With `memory`, its boxes and those of later groups have their live memory."""
+    drawn = session.opened.view(view)
+    if memory:
+        drawn.add_memory()
+    return drawn.drawing()
 
 
 def answer_groups(session: Session, *, view: ViewKey, ids: list[BoxId]) -> list[Group]:

@@ -30,6 +30,8 @@ def label_of(function: Function) -> str:
 
 
 class View:
+    _has_memory = False
+
     def __init__(self, model: Model, key: ViewKey, inputs: list[str] | None) -> None:
         """`inputs` are the key's own, or else inferred ones."""
         self.model = model
@@ -68,6 +70,12 @@ class View:
     def memory(self) -> Memory | None:
         return None if self.evaluation is None else Memory(self.evaluation)
 
+    def add_memory(self) -> None:
+        """Gives each box its live memory. The first picture does not wait for that."""
+        if not self._has_memory and not self.key["exact"] and self.memory is not None:
+            self.picture.add_memory(self.memory.by_node)
+        self._has_memory = True
+
     def box(self, id_: str) -> Box:
         box = self.picture.find(id_)
         if box is None:
@@ -75,6 +83,8 @@ class View:
         return box
 
     def drawing(self, *, whole: bool = False) -> Drawing:
+        if whole:
+            self.add_memory()
         drawing: Drawing = {
             "graph": self.picture.document(whole=whole),
             "signature": self.function.name,
@@ -146,7 +156,7 @@ class View:
         if self.evaluation is None:
             assert self.error is not None
             return Picture.failed(title, self.error)
-        return Picture.simplified(self.evaluation, title, self.memory.by_node if self.memory else None)
+        return Picture.simplified(self.evaluation, title)
 
     def _check_inputs(self) -> None:
         """A slip in the form leaves the picture there, without shapes, and points at the field."""

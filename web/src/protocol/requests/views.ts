@@ -6,7 +6,8 @@ import type { CallStep, Costs, Details, Drawing, Language, SearchEntry, ViewKey 
 
 declare module "../backend.ts" {
   interface Requests {
-    draw: { params: { view: ViewKey }; answer: Drawing };
+    /** With `memory`, its boxes and those of later groups have their live memory. */
+    draw: { params: { view: ViewKey; memory?: boolean }; answer: Drawing };
     groups: { params: { view: ViewKey; ids: BoxId[] }; answer: Group[] };
     costs: { params: { view: ViewKey }; answer: Costs };
     /** Gets a few more boxes ready for a search or an opening. The answer is whether to ask again. */
