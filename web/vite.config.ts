@@ -40,7 +40,7 @@ const PARTS: Record<string, () => UserConfig> = {
 export default defineConfig(({ mode }) => {
   const runtime = setting("JITSCOPE_RUNTIME");
   const parts = ["stdlib.zip", "micropip.zip", "jitscope.whl"].map((name) => join(runtime, name));
-  parts.push(resolve("node_modules/pyodide/pyodide.asm.wasm"), resolve("src/examples/transformer.pt"));
+  parts.push(resolve("node_modules/pyodide/pyodide.asm.wasm"));
   const sizes = parts.map((path) => statSync(path).size);
   const common: UserConfig = {
     base: "./",

@@ -1,43 +1,34 @@
-"""A first visit, with a file chosen at once, and repeat visits."""
+"""What each trick of the start is worth: the snapshot of Python's memory, and the rehearsal."""
 
 from __future__ import annotations
 
-import gzip
 from argparse import Namespace
-from contextlib import closing
+from collections import defaultdict
 from statistics import median
 
 from tables import heading, row
-from viewers import become_known, browser, jitscope_site, jitscope_viewer, netron_viewer, visit
+from viewers import become_known, browser, choose_when_ready, jitscope_site, jitscope_viewer, visit
+
+_FORGET_SNAPSHOT = "caches.delete(`jitscope-python-${location.href}`)"
 
 
 def measure(args: Namespace) -> None:
     site = jitscope_site()
-    ours = jitscope_viewer(site)
-    viewers = {"jitscope": ours} if args.without_netron else {"jitscope": ours, "Netron": netron_viewer()}
-    heading("Visit", "Figure")
-    firsts, sizes = [], []
-    for _ in range(args.runs):
-        site.served.clear()
-        with browser() as context, closing(context.new_page()) as page:
-            page.goto(ours.url)
-            page.set_input_files("input[type=file]", args.files[0])
-            firsts.append(page.evaluate("(selector) => when(selector)", ours.drawn) / 1000)
-            served = [path for path in site.served.copy() if path.is_file()]
-        sizes.append(sum(len(gzip.compress(path.read_bytes(), 6)) for path in served) / 1e6)
-    row("First: to the picture, s", median(firsts))
-    row("First: downloaded by then, MB gzipped", median(sizes))
-
-    times: dict[str, list[float]] = {name: [] for name in viewers}
+    ours, file = jitscope_viewer(site), args.files[0]
+    times: dict[tuple[str, bool], list[float]] = defaultdict(list)
+    for is_used in [True, False] * args.runs:
+        # The page rehearses with an example, and does without if it cannot have one.
+        site.refused = "" if is_used else ".pt"
+        ready, opening = choose_when_ready(ours, file, args.patience)
+        times["Rehearsal: first visit, to ready", is_used].append(ready)
+        times["Rehearsal: from then to the picture", is_used].append(opening)
+    site.refused = ""
     with browser() as context:
-        for viewer in viewers.values():
-            become_known(context, viewer)
-        for _ in range(args.runs):
-            for name, viewer in viewers.items():
-                with visit(context, viewer) as (_, seconds):
-                    times[name].append(seconds)
-    repeats = {name: median(each) for name, each in times.items()}
-    for name, seconds in repeats.items():
-        row(f"Repeat: {name} ready, s", seconds)
-    if "Netron" in repeats:
-        row("Repeat: ratio", repeats["jitscope"] / repeats["Netron"])
+        become_known(context, ours)
+        for is_used in [True, False] * args.runs:
+            with visit(context, ours) as (page, seconds):
+                times["Snapshot: later visit, to ready", is_used].append(seconds)
+                page.evaluate(_FORGET_SNAPSHOT if is_used else "stored()")
+    heading("Trick", "With it, s", "Without, s")
+    for name in dict.fromkeys(name for name, _ in times):
+        row(name, median(times[name, True]), median(times[name, False]))

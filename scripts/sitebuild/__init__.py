@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from sitebuild.bundles import Files, build_site, build_templates
+from sitebuild.bundles import build_service_worker, build_site, build_templates
 from sitebuild.runtime import build_runtime
 from sitebuild.tools import BuildError, install_web_packages
 
@@ -20,11 +20,12 @@ def build(folder: Path, *, site_only: bool = False) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         runtime = Path(temporary).resolve()
         build_runtime(runtime)
-        files: Files = build_site(runtime)
+        files, release = build_site(runtime)
+        templates = {} if site_only else build_templates(runtime, files)
+        # The page packs the viewer itself when it saves a comparison.
+        files |= {name: content for name, content in templates.items() if name.startswith("export/")}
+        files |= build_service_worker(runtime, files, release)
         if not site_only:
-            templates = build_templates(runtime, files)
-            # The page packs the viewer itself when it saves a comparison.
-            files |= {name: content for name, content in templates.items() if name.startswith("export/")}
             files = {f"site/{name}": content for name, content in files.items()} | templates
     shutil.rmtree(folder, ignore_errors=True)
     for name, content in files.items():

@@ -10,12 +10,13 @@ import tempfile
 from pathlib import Path
 
 from sitebuild.licenses import collect_licenses
-from sitebuild.tools import WEB, digest, find_node, read_folder, run
-
-Files = dict[str, bytes]
+from sitebuild.tools import WEB, Files, digest, find_node, read_folder, run
 
 _CHARSET = re.compile(r'<meta charset="utf-8"\s*/?>')
 _BUNDLED_TAG = re.compile(r'\s*<(?:script|link)\b[^>]*\b(?:src|href)="(?:\./)?(assets/[^"]+)"[^>]*>(?:</script>)?')
+
+_NEEDED_BY_EVERY_VISIT = re.compile(r"assets/(pyodide\.asm-.*\.wasm|stdlib-|answers-)")
+_PRELOAD = '  <link rel="preload" as="fetch" crossorigin fetchpriority="low" href="{}">'
 
 # The page itself may reach no other host. Only Python's worker does, to read a file that is given by its address.
 _POLICY = (
@@ -42,7 +43,8 @@ def bundle(mode: str, runtime: Path, **settings: str) -> Files:
         return read_folder(Path(folder))
 
 
-def build_site(runtime: Path) -> Files:
+def build_site(runtime: Path) -> tuple[Files, str]:
+    """All of the site but its service worker, and the name of the release."""
     site = bundle("site", runtime) | bundle("element", runtime)
     site["licenses.txt"] = collect_licenses(runtime, with_python=True).encode()
     icons = {name: _add_asset(site, WEB / "icons" / name) for name in ("icon.svg", "icon-192.png", "icon-512.png")}
@@ -56,11 +58,16 @@ def build_site(runtime: Path) -> Files:
         f'<link rel="icon" href="{icons["icon.svg"]}">',
     ]
     manifest = '<link rel="manifest" href="manifest.webmanifest">'
-    site["index.html"] = _add_to_head(site["index.html"].decode(), [*head, manifest]).encode()
+    preloads = [_PRELOAD.format(name) for name in site if _NEEDED_BY_EVERY_VISIT.match(name)]
+    page = site["index.html"].decode().replace("</head>", "\n  ".join([*preloads, "</head>"]))
+    site["index.html"] = _add_to_head(page, [*head, manifest]).encode()
     site["embed.html"] = _add_to_head(site["embed.html"].decode(), head).encode()
+    return site, release
 
+
+def build_service_worker(runtime: Path, site: Files, release: str) -> Files:
     precached = [_precache_entry(name, content, release) for name, content in site.items()]
-    return site | bundle("offline", runtime, JITSCOPE_RELEASE=release, JITSCOPE_FILES=json.dumps(precached))
+    return bundle("offline", runtime, JITSCOPE_RELEASE=release, JITSCOPE_FILES=json.dumps(precached))
 
 
 def build_templates(runtime: Path, site: Files) -> Files:

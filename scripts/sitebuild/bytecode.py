@@ -45,8 +45,11 @@ def unpack(path: Path) -> dict[str, bytes]:
 
 
 def compile_files(files: Mapping[str, bytes], optimize: int = 0) -> dict[str, bytes]:
-    """The same files, with each `.py` replaced by a `.pyc`. An `optimize` of 2 drops docstrings, as `-OO` does."""
-    cached = CACHE / f"pyc-{PYTHON}-{optimize}-{digest(files)}.zip"
+    """The same files, with each `.py` replaced by a `.pyc`. An `optimize` of 2 drops docstrings, as `-OO` does.
+
+    Tracebacks keep their lines but not their columns, which compress badly.
+    """
+    cached = CACHE / f"pyc-{PYTHON}-{optimize}-lines-{digest(files)}.zip"
     if not cached.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
@@ -59,7 +62,7 @@ def compile_files(files: Mapping[str, bytes], optimize: int = 0) -> dict[str, by
 
 def with_pyodide_build(archive: Path, optimize: int) -> None:
     # With a fixed date, a `.pyc` records a hash of its source instead of the time of the build.
-    settings = {"SOURCE_DATE_EPOCH": "315532800", "PYTHONOPTIMIZE": str(optimize)}
+    settings = {"SOURCE_DATE_EPOCH": "315532800", "PYTHONOPTIMIZE": str(optimize), "PYTHONNODEBUGRANGES": "1"}
     run(*_pyodide_build(), "pyodide", "py-compile", archive, "--silent", "--compression-level", "0", env=settings)
 
 

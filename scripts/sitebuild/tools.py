@@ -15,6 +15,8 @@ WEB = ROOT / "web"
 PACKAGE = ROOT / "pycore" / "jitscope"
 CACHE = ROOT / "build" / "cache"
 
+Files = dict[str, bytes]
+
 _OLDEST_NODE = (20, 19)
 
 

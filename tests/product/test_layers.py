@@ -65,10 +65,10 @@ def test_imports_point_only_to_layers_above(all_imports):
     assert downward == set()
 
 
-def test_the_compiler_needs_only_the_standard_library_that_the_page_ships(all_imports, monkeypatch):
+def test_the_compiler_needs_only_the_standard_library(all_imports, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
-    from sitebuild.runtime import OUTSIDE_THE_BROWSER, UNUSED_MODULES
+    from sitebuild.runtime import OUTSIDE_THE_BROWSER
 
-    shipped = (sys.stdlib_module_names - UNUSED_MODULES) | {"jitscope"}
+    shipped = sys.stdlib_module_names | {"jitscope"}
     in_browser = [(file, name) for _, file, name in all_imports if file.split("/")[0] not in OUTSIDE_THE_BROWSER]
     assert [(file, name) for file, name in in_browser if name.split(".")[0] not in shipped] == []

@@ -3,12 +3,17 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
 import { startEngine } from "../engine/index.ts";
+import { PrecompiledEngine } from "../engine/precompiled.ts";
 import { App } from "./app.tsx";
 import { Page } from "./page.ts";
 import { ViewerStore } from "./store.ts";
 import { ThemeSetting } from "./theme.ts";
 
-const page = new Page(startEngine(), new ViewerStore());
+const engine = new PrecompiledEngine(startEngine(), () => {
+  const opening = page.opening.peek();
+  return opening?.sources.length ? undefined : opening?.example;
+});
+const page: Page = new Page(engine, new ViewerStore());
 const setting = new ThemeSetting();
 setting.recall();
 

@@ -1,21 +1,23 @@
 // Starts Python with the compiler installed: from a snapshot if an earlier visit left one, or else by micropip.
+import partIndex from "@runtime/parts.txt?raw";
 import wheelName from "@runtime/wheel-name.txt?raw";
 import { loadPyodide, type PyodideAPI } from "pyodide";
 import createPyodideModule from "pyodide/pyodide.asm.mjs";
 import { info } from "pyodide/pyodide-lock.json";
-import { readBody } from "./download.ts";
-import { cannotStart, compileWasm, describeType, fetchPart, type Part, type Runtime, type Stored } from "./parts.ts";
-import { type Files, openCache, openSnapshot, readFiles, storeSnapshot, writeFiles } from "./snapshot.ts";
-import { EngineError, type Progress } from "./types.ts";
+import type { Interpreter, Source } from "./parts.ts";
+import {
+  type Files,
+  openCache,
+  openSnapshot,
+  readFiles,
+  type SnapshotPlace,
+  storeSnapshot,
+  writeFiles,
+} from "./snapshot.ts";
+import { EngineError } from "./types.ts";
 import warmUp from "./warm_up.py?raw";
 
-export interface Started {
-  pyodide: PyodideAPI;
-  notice?: string;
-}
-
-/** The size of the parts together, as the build measured it. */
-declare const RUNTIME_BYTES: number;
+declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
 const INDEX = "jitscope://runtime/";
 
@@ -25,7 +27,7 @@ type Options = Parameters<typeof loadPyodide>[0];
  * Pyodide fetches its parts by fixed names, and hangs if one fails. So it is handed parts that have already arrived,
  * through the two globals that it calls. Both belong to this worker alone.
  */
-function instantiate(module: WebAssembly.Module, stdlib: Blob, options?: Options): Promise<PyodideAPI> {
+export function instantiate({ module, stdlib }: Interpreter, options?: Options): Promise<PyodideAPI> {
   return new Promise((resolve, reject) => {
     const realFetch = self.fetch;
     self.fetch = async (input, init) => (`${input}`.startsWith(INDEX) ? new Response(stdlib) : realFetch(input, init));
@@ -43,104 +45,74 @@ function instantiate(module: WebAssembly.Module, stdlib: Blob, options?: Options
   });
 }
 
-/** Pyodide would copy a snapshot into its memory. It is given only the header, and finds the memory already there. */
-async function restore({ module, stdlib, snapshot, notice }: Stored): Promise<Started> {
-  const { header, memorySize, pour } = await openSnapshot(snapshot);
-  let files: Files = [];
-  const pyodide = await instantiate(module, stdlib, {
-    _loadSnapshot: header,
-    async createPyodideModule(settings) {
-      const made = await createPyodideModule(Object.assign(settings, { INITIAL_MEMORY: memorySize }));
-      files = await pour(made.HEAPU8);
-      return made;
-    },
-  });
+export async function restore(interpreter: Interpreter, snapshot: Blob): Promise<PyodideAPI> {
+  const { memory, files } = await openSnapshot(snapshot);
+  const pyodide = await instantiate(interpreter, { _loadSnapshot: memory });
   writeFiles(pyodide, files);
-  return { pyodide, notice };
+  return pyodide;
 }
 
-async function install(pyodide: PyodideAPI, micropip: Blob, wheel: Blob): Promise<void> {
-  pyodide.FS.writeFile("/tmp/micropip.zip", new Uint8Array(await micropip.arrayBuffer()));
-  pyodide.FS.writeFile(`/tmp/${wheelName}`, new Uint8Array(await wheel.arrayBuffer()));
+export async function writeBlob(pyodide: PyodideAPI, path: string, content: Blob): Promise<void> {
+  pyodide.FS.writeFile(path, new Uint8Array(await content.arrayBuffer()));
+}
+
+export async function install(pyodide: PyodideAPI, micropip: Blob, wheel: Blob): Promise<void> {
+  await writeBlob(pyodide, "/tmp/micropip.zip", micropip);
+  await writeBlob(pyodide, `/tmp/${wheelName}`, wheel);
   await pyodide.runPythonAsync(`
-import sys
+import gc, sys
+gc.disable()
 sys.path.append("/tmp/micropip.zip")
 import micropip
 await micropip.install("emfs:/tmp/${wheelName}", deps=False)
 `);
+  loadCompiler(pyodide);
 }
 
-async function startAfresh(runtime: Runtime, report: (progress: Progress) => void) {
-  const received: Partial<Record<Part, number>> = {};
-  const arrived: [address: string | Blob, response: Response][] = [];
-  async function download(part: Part, response: Response | Promise<Response> = fetchPart(runtime.files[part])) {
-    const { headers } = await response;
-    const body = await readBody(await response, (bytes) => {
-      received[part] = bytes;
-      const total = Object.values(received).reduce((sum, each) => sum + each);
-      report({ message: "Downloading Python", fraction: 0.7 * Math.min(1, total / RUNTIME_BYTES) });
-    });
-    arrived.push([
-      runtime.files[part],
-      new Response(body, { headers: { "Content-Type": headers.get("Content-Type") ?? "" } }),
-    ]);
-    return body;
-  }
-
-  const wasm = fetchPart(runtime.files.wasm);
-  const copy = wasm.then((response) => response.clone());
-  const [module, stdlib, micropip, wheel, model] = await Promise.all([
-    wasm.then(compileWasm),
-    download("stdlib"),
-    download("micropip"),
-    download("wheel"),
-    download("sample"),
-    download("wasm", copy),
-  ]);
-
-  report({ message: "Starting Python", fraction: 0.7 });
-  let pyodide = await instantiate(module, stdlib);
-  report({ message: "Installing the compiler", fraction: 0.8 });
-  await install(pyodide, micropip, wheel);
-  report({ message: "Loading the compiler", fraction: 0.9 });
-
-  const sample: Files = [["/tmp/sample.pt", new Uint8Array(await model.arrayBuffer())]];
-  const cache = await openCache(runtime.snapshot?.cache);
-  if (cache && runtime.snapshot) {
-    // micropip leaves references to JavaScript behind, which a snapshot cannot hold. So a second Python takes over.
-    const installed = [...readFiles(pyodide, pyodide.runPython("import site; site.getsitepackages()[0]")), ...sample];
-    pyodide = await instantiate(module, stdlib, { _makeSnapshot: true });
-    writeFiles(pyodide, installed);
-    pyodide.runPython(warmUp);
-    pyodide.runPython("settle()");
-    const imported = new Set<string>(JSON.parse(pyodide.runPython("imported_files()")));
-    const files = installed.filter(([path]) => !imported.has(path));
-    const memory = pyodide.makeMemorySnapshot() as Uint8Array<ArrayBuffer>;
-    await storeSnapshot(cache, runtime.snapshot.key, memory, files).catch(ignore);
-  } else {
-    writeFiles(pyodide, sample);
-    pyodide.runPython(warmUp);
-  }
-
-  const offline = await openCache(runtime.offlineCache);
-  await Promise.all(arrived.map(([address, response]) => offline?.put(`${address}`, response).catch(ignore)));
-  return { pyodide, notice: describeType(await wasm) };
+function loadCompiler(pyodide: PyodideAPI): void {
+  pyodide.FS.writeFile("/tmp/parts.json", partIndex);
+  pyodide.runPython(warmUp);
 }
 
-/** A cache that is full or unreadable only makes a start slower. */
-const ignore = (): undefined => undefined;
+/** An import cannot wait, so neither can this. */
+function readNow(source: Source): ArrayBuffer {
+  if (typeof source !== "string") return new FileReaderSync().readAsArrayBuffer(source);
+  const request = new XMLHttpRequest();
+  request.open("GET", source, false);
+  request.responseType = "arraybuffer";
+  request.send();
+  const isArchive = request.status === 200 && new TextDecoder().decode(request.response.slice(0, 2)) === "PK";
+  if (!isArchive) throw new Error("No archive arrived.");
+  return request.response;
+}
 
-export async function boot(
-  runtime: Runtime,
-  stored: Stored | undefined,
-  report: (progress: Progress) => void,
-): Promise<Started> {
-  try {
-    const restored = stored && (await restore(stored).catch(ignore));
-    return restored ?? (await startAfresh(runtime, report));
-  } catch (error) {
-    if (error instanceof EngineError) throw error;
-    const detail = `${(error as Error).message ?? error}`.trim().split("\n").pop();
-    throw cannotStart(`A file of this site may be damaged, or memory may be short. Reload the page. (${detail})`);
-  }
+/** Lets Python fetch a part when it first imports from it. */
+export function offerParts(pyodide: PyodideAPI, { parts }: Interpreter, onFailure: (error: EngineError) => void): void {
+  pyodide.globals.get("finder").fetch = (name: string): string => {
+    try {
+      pyodide.FS.writeFile("/tmp/part.zip", new Uint8Array(readNow(parts[name])));
+      return "/tmp/part.zip";
+    } catch (error) {
+      const advice = "Check your connection and try again. If the site has been updated meanwhile, reload the page.";
+      onFailure(new EngineError("download", `Could not fetch ${parts[name]}, a part of jitscope. ${advice}`));
+      throw error;
+    }
+  };
+}
+
+export const installedFiles = (pyodide: PyodideAPI): Files =>
+  readFiles(pyodide, pyodide.runPython("site.getsitepackages()[0]"));
+
+/** micropip leaves references to JavaScript behind, which a snapshot cannot hold. So another Python takes its files. */
+export async function makeSnapshot(interpreter: Interpreter, installed: Files, sample: Blob, place: SnapshotPlace) {
+  const cache = await openCache(place.cache);
+  if (!cache) return;
+  const pyodide = await instantiate(interpreter, { _makeSnapshot: true });
+  writeFiles(pyodide, installed);
+  await writeBlob(pyodide, "/tmp/sample.pt", sample);
+  loadCompiler(pyodide);
+  pyodide.runPython("settle()");
+  const imported = new Set<string>(JSON.parse(pyodide.runPython("imported_files()")));
+  const files = installed.filter(([path]) => !imported.has(path));
+  await storeSnapshot(cache, place.key, pyodide.makeMemorySnapshot() as Uint8Array<ArrayBuffer>, files);
 }

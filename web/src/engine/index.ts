@@ -1,6 +1,5 @@
 // The page's handle on Python. It outlives any one worker: after a crash or a cancel, the next one takes over.
 import { proxy } from "comlink";
-import { registerOffline } from "../offline/register.ts";
 import { addressesFor } from "./addresses.ts";
 import { readFile, request } from "./download.ts";
 import type { LazyFile } from "./files.ts";
@@ -199,8 +198,6 @@ class WorkerEngine implements Engine {
     const process = new PythonProcess((status) => {
       this.status = status;
       for (const listener of this.listeners) listener(status);
-      // Any sooner, and the service worker would download Python a second time beside the first.
-      if (status.state === "ready") registerOffline();
     });
     return { process, isRestored: false, isWorking: false };
   }

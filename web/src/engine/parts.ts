@@ -1,29 +1,35 @@
-// Fetches the parts of Python. A later visit does so from the page, while the worker's script is still loading.
+// Fetches the files of Python. The page does so, since only its own requests find what the HTML has preloaded.
+import { readBody } from "./download.ts";
 import { openCache, type SnapshotPlace } from "./snapshot.ts";
-import { EngineError } from "./types.ts";
+import { EngineError, type Progress } from "./types.ts";
 
-export type Part = "wasm" | "stdlib" | "micropip" | "wheel" | "sample";
+/** An address, or in the one-file page the content. */
+export type Source = string | Blob;
 
 export interface Runtime {
-  files: Record<Part, string | Blob>;
+  files: Record<"wasm" | "stdlib" | "micropip" | "wheel" | "sample", Source>;
+  /** The archives that wait until one of their modules is imported. */
+  parts: Record<string, Source>;
   snapshot?: SnapshotPlace;
   /** The service worker's cache. What is put there now, it need not download again. */
   offlineCache?: string;
 }
 
-/** All that a start from a snapshot needs. */
-export interface Stored {
+/** What any start of Python needs. */
+export interface Interpreter {
   module: WebAssembly.Module;
   stdlib: Blob;
-  snapshot: Blob;
-  notice?: string;
+  parts: Runtime["parts"];
 }
+
+/** The size of the files that a first start needs, as the build measured it. */
+declare const RUNTIME_BYTES: number;
 
 const WASM_TYPE = "application/wasm";
 
 export const cannotStart = (cause: string): EngineError => new EngineError("start", `Python could not start. ${cause}`);
 
-export async function fetchPart(source: string | Blob): Promise<Response> {
+export async function fetchPart(source: Source): Promise<Response> {
   if (typeof source !== "string") return new Response(source);
   const response = await fetch(source).catch(() => undefined);
   const what = source.endsWith(".wasm") ? `The WebAssembly file ${source}` : source;
@@ -41,7 +47,7 @@ export async function fetchPart(source: string | Blob): Promise<Response> {
   return response;
 }
 
-export async function compileWasm(response: Response): Promise<WebAssembly.Module> {
+async function compileWasm(response: Response): Promise<WebAssembly.Module> {
   if (typeof WebAssembly === "undefined") {
     throw cannotStart("This browser has WebAssembly turned off. Allow it for this site, or use another browser.");
   }
@@ -57,32 +63,58 @@ export async function compileWasm(response: Response): Promise<WebAssembly.Modul
   }
 }
 
-export function describeType(response: Response): string | undefined {
+function describeType(response: Response): string | undefined {
   const type = response.headers.get("Content-Type");
   if (type === WASM_TYPE) return undefined;
   return `This host serves WebAssembly as ${type ?? "no type"}, so Python starts slowly. It should serve .wasm files as ${WASM_TYPE}.`;
 }
 
-/** Chromium keeps machine code beside a file in its HTTP cache, and none beside the service worker's copy. */
-async function fetchWithMachineCode(source: string | Blob): Promise<Response> {
-  const options = { cache: "only-if-cached", mode: "same-origin" } as const;
-  const cached = typeof source === "string" ? await fetch(source, options).catch(() => undefined) : undefined;
-  return cached?.ok ? cached : fetchPart(source);
-}
-
-/** Nothing if no earlier visit left a snapshot, or if a part is missing. A fresh start then tells what is wrong. */
-export async function fetchStored({ files, snapshot: place }: Runtime): Promise<Stored | undefined> {
+export async function findSnapshot({ snapshot: place }: Runtime): Promise<Blob | undefined> {
   try {
-    const stored = place && (await (await openCache(place.cache))?.match(place.key));
-    if (!stored) return undefined;
-    const wasm = fetchWithMachineCode(files.wasm);
-    const [module, stdlib, snapshot] = await Promise.all([
-      wasm.then(compileWasm),
-      fetchPart(files.stdlib).then((response) => response.blob()),
-      stored.blob(),
-    ]);
-    return { module, stdlib, snapshot, notice: describeType(await wasm) };
+    return place && (await (await caches.match(place.key, { cacheName: place.cache }))?.blob());
   } catch {
     return undefined;
+  }
+}
+
+/** The downloads of one start, which run side by side. */
+export class Downloads {
+  notice: string | undefined;
+  private readonly arrived = new Map<string, Response>();
+  private received = 0;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly report: (progress: Progress) => void,
+  ) {}
+
+  async interpreter(): Promise<Interpreter> {
+    const wasm = fetchPart(this.runtime.files.wasm);
+    const copy = wasm.then((response) => response.clone());
+    const [module, stdlib] = await Promise.all([wasm.then(compileWasm), this.read("stdlib"), this.read("wasm", copy)]);
+    this.notice = describeType(await wasm);
+    return { module, stdlib, parts: this.runtime.parts };
+  }
+
+  async read(name: keyof Runtime["files"], response = fetchPart(this.runtime.files[name])): Promise<Blob> {
+    const { headers } = await response;
+    let before = 0;
+    const body = await readBody(await response, (bytes) => {
+      this.received += bytes - before;
+      before = bytes;
+      this.report({ message: "Downloading Python", fraction: 0.7 * Math.min(1, this.received / RUNTIME_BYTES) });
+    });
+    const kept = new Response(body, { headers: { "Content-Type": headers.get("Content-Type") ?? "" } });
+    if (this.runtime.offlineCache) this.arrived.set(`${this.runtime.files[name]}`, kept);
+    return body;
+  }
+
+  /** A cache that is full or unreadable only makes the service worker download more. */
+  async keepForOffline(): Promise<void> {
+    const cache = await openCache(this.runtime.offlineCache);
+    for (const [address, response] of this.arrived) {
+      if (!(await cache?.match(address))) await cache?.put(address, response).catch(() => undefined);
+    }
+    this.arrived.clear();
   }
 }

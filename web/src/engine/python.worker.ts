@@ -1,11 +1,11 @@
 // The worker that Python lives in. It knows how to reach a session, and nothing of what is asked of it.
 import { expose } from "comlink";
 import type { PyodideAPI } from "pyodide";
-import { boot } from "./boot.ts";
+import { install, installedFiles, instantiate, makeSnapshot, offerParts, restore, writeBlob } from "./boot.ts";
 import { readFile, request } from "./download.ts";
 import "./errors.ts";
 import { attach, type LazyFile } from "./files.ts";
-import type { Runtime, Stored } from "./parts.ts";
+import { cannotStart, type Interpreter } from "./parts.ts";
 import { openAddress } from "./remote.ts";
 import type { Progress } from "./types.ts";
 
@@ -28,17 +28,49 @@ function throttle(report: Report): Report {
   };
 }
 
+/** Explains a failure of a start. */
+async function starting<T>(work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    const detail = `${(error as Error).message ?? error}`.trim().split("\n").pop();
+    throw cannotStart(`A file of this site may be damaged, or memory may be short. Reload the page. (${detail})`);
+  }
+}
+
+function connect(interpreter: Interpreter): void {
+  offerParts(pyodide, interpreter, (error) => {
+    readFailure = error;
+  });
+  handle = pyodide.globals.get("handle");
+  // For the benchmark, which has no other way to Python's memory.
+  const { _module: wasm } = pyodide as unknown as { _module: { HEAPU8: Uint8Array } };
+  Object.assign(self, { pythonHeapBytes: () => wasm.HEAPU8.length });
+}
+
 const python = {
-  /** Resolves to a notice for the page, if there is one. */
-  async start(runtime: Runtime, stored: Stored | undefined, report: Report): Promise<string | undefined> {
-    const started = await boot(runtime, stored, throttle(report));
-    pyodide = started.pyodide;
-    handle = pyodide.globals.get("handle");
-    // For the benchmark, which has no other way to Python's memory.
-    const { _module: wasm } = pyodide as unknown as { _module: { HEAPU8: Uint8Array } };
-    Object.assign(self, { pythonHeapBytes: () => wasm.HEAPU8.length });
-    return started.notice;
+  async restore(interpreter: Interpreter, snapshot: Blob): Promise<void> {
+    pyodide = await restore(interpreter, snapshot);
+    connect(interpreter);
   },
+
+  start: (interpreter: Interpreter) =>
+    starting(async () => {
+      pyodide = await instantiate(interpreter);
+    }),
+
+  install: (interpreter: Interpreter, micropip: Blob, wheel: Blob) =>
+    starting(async () => {
+      await install(pyodide, micropip, wheel);
+      connect(interpreter);
+    }),
+
+  installedFiles: () => installedFiles(pyodide),
+
+  /** For a worker of its own, which ends afterwards. */
+  makeSnapshot,
+
+  takeSample: (sample: Blob) => writeBlob(pyodide, "/tmp/sample.pt", sample),
 
   /** Does one short step of practice. False once there is none left. */
   rehearse: (): boolean => pyodide.globals.get("rehearse")(),

@@ -9,6 +9,8 @@ import { isOfflineEnabled } from "../offline/register.ts";
 import type { Runtime } from "./parts.ts";
 import workerAddress from "./python.worker.ts?worker&url";
 
+const PARTS = import.meta.glob<string>("@runtime/parts/*.zip", { query: "?url", import: "default", eager: true });
+
 /** In the one-file builds every asset is a `blob:` address, which a worker on `file://` may not fetch. */
 export const isOneFile = workerAddress.startsWith("blob:");
 
@@ -23,11 +25,16 @@ export async function describeRuntime(): Promise<Runtime> {
     wheel: await locate(wheel),
     sample: await locate(sample),
   };
-  if (isOneFile) return { files };
+  const parts: Runtime["parts"] = {};
+  for (const [path, address] of Object.entries(PARTS)) parts[path.replace(/^.*\/|\.zip$/g, "")] = await locate(address);
+  if (isOneFile) return { files, parts };
   const scope = new URL(".", document.baseURI).href;
-  const build = [workerAddress, wasm, stdlib, wheel].map((address) => address.split("/").pop()).join();
+  const build = [workerAddress, wasm, stdlib, wheel, ...Object.values(PARTS)]
+    .map((address) => address.split("/").pop())
+    .join();
   return {
     files,
+    parts,
     snapshot: { cache: `jitscope-python-${scope}`, key: `${scope}?${build}` },
     offlineCache: isOfflineEnabled() ? offlineCacheName(scope) : undefined,
   };

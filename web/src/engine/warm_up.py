@@ -1,45 +1,52 @@
-"""Runs once before Python's memory is saved, so that no later visit pays for imports.
-
-The worker calls `handle` with each request, and `rehearse` while it has none.
-"""
+"""The Python side of the worker. It calls `handle` with each request, and `rehearse` while it has had none."""
 
 import gc
-import importlib
+import importlib.util
 import json
+import site
 import sys
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 
-import jitscope
-from jitscope.view.session.session import Session
-
 _SAMPLE = "/tmp/sample.pt"
-_REHEARSALS = 3
-
-# Opening a model needs none of these, so no visit pays for them until it asks.
-_ON_FIRST_USE = ("view/protocol/", "view/requests/", "decompiler/", "diff/", "readers/eager/")
-_PACKAGE = Path(jitscope.__path__[0])
-
-for file in sorted(_PACKAGE.rglob("*.pyc")):
-    place = file.relative_to(_PACKAGE).with_suffix("")
-    if not place.as_posix().startswith(_ON_FIRST_USE):
-        importlib.import_module(".".join(["jitscope", *place.parts]).removesuffix(".__init__"))
+_INSTALLED = Path(site.getsitepackages()[0])
 
 
-def _open_sample(times: int) -> Iterator[bool]:
+class PartFinder:
+    """The last resort of `import`: it fetches the archive that holds a module, and unpacks it beside the wheel's."""
+
+    parts: dict[str, str] = json.loads(Path("/tmp/parts.json").read_text())
+    fetch: Callable[[str], str]
+    """Set by the worker once Python runs, as a snapshot can hold nothing of JavaScript. It gives the archive's path."""
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name not in self.parts:
+            return None
+        stem = _INSTALLED.joinpath(*name.split("."))
+        places = [stem / "__init__.pyc", stem.with_suffix(".pyc")]
+        if not any(place.exists() for place in places):
+            path = self.fetch(self.parts[name])
+            with zipfile.ZipFile(path) as archive:
+                archive.extractall(_INSTALLED)
+            Path(path).unlink()
+        return importlib.util.spec_from_file_location(name, next(filter(Path.exists, places)))
+
+
+def _open_sample(*later: str) -> Iterator[bool]:
     """It pauses after each request, so that a real file never waits for more than one."""
-    for _ in range(times):
-        ask = Session().handle
-        overview = json.loads(ask(json.dumps({"op": "open", "path": _SAMPLE, "name": ""})))["ok"]["overview"]
-        view = {"function": overview["entry"], "exact": False, "inputs": None}
-        for op in ("draw", "costs", "audit", "index"):
-            yield True
-            ask(json.dumps({"op": op, "view": view} if op != "audit" else {"op": op}))
+    ask = Session().handle
+    overview = json.loads(ask(json.dumps({"op": "open", "path": _SAMPLE, "name": ""})))["ok"]["overview"]
+    view = {"function": overview["entry"], "exact": False, "inputs": None}
+    for op in ("draw", *later):
+        yield True
+        ask(json.dumps({"op": op, "view": view} if op != "audit" else {"op": op}))
 
 
 def settle() -> None:
-    """Fills the caches of schemas and patterns. All that exists then lives for good, and the collector may skip it."""
-    list(_open_sample(1))
+    """Imports what most visits use, and fills its caches. All that lives for good, so the collector may skip it."""
+    list(_open_sample("costs", "signature", "audit", "index"))
     gc.collect()
     gc.freeze()
 
@@ -62,7 +69,12 @@ def rehearse() -> bool:
     return next(_steps, False)
 
 
-_steps = _open_sample(_REHEARSALS)
-_session = Session()
 # What survives a request lives until the next file is opened, so collections between requests can be rare.
 gc.set_threshold(500_000)
+finder = PartFinder()
+sys.meta_path.append(finder)
+
+from jitscope.view.session.session import Session  # noqa: E402
+
+_steps = _open_sample()
+_session = Session()

@@ -48,10 +48,7 @@ async function isLastTab(event: FetchEvent): Promise<boolean> {
   return tabs.length === 1 && (event.request.cache !== "default" || event.clientId === tabs[0].id);
 }
 
-/** The page asks the HTTP cache first for its WebAssembly, and asks again in the usual way if it is not there. */
-const isOurs: typeof route.match = (options) => options.request.cache !== "only-if-cached" && route.match(options);
-
-registerRoute(isOurs, async (options) => {
+registerRoute(route.match, async (options) => {
   const { waiting } = self.registration;
   if (
     waiting &&

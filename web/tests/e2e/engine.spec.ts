@@ -1,7 +1,16 @@
 // Python's worker comes back from whatever ends it.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, type Page, type Worker } from "@playwright/test";
-import { exampleModel } from "../support/paths.ts";
-import { expectState, openAndExpectGraph, test } from "../support/watched.ts";
+import { exampleModel, site } from "../support/paths.ts";
+import {
+  expectGraph,
+  expectSnapshot,
+  expectState,
+  openAndExpectGraph,
+  snapshotSize,
+  test,
+} from "../support/watched.ts";
 import { Driver } from "./viewer/driver.ts";
 
 async function readyWorker(page: Page): Promise<Worker> {
@@ -33,34 +42,78 @@ test("work that never ends can be cancelled", async ({ page }) => {
   await openAndExpectGraph(page, exampleModel);
 });
 
-test("a later visit restores Python, and installs nothing", async ({ page }) => {
-  const fetched = (worker: Worker) =>
-    worker.evaluate("performance.getEntriesByType('resource').map((each) => each.name).join()");
-  expect(await fetched(await readyWorker(page))).toContain("micropip");
-  expect(await fetched(await readyWorker(page))).not.toContain("micropip");
-  await openAndExpectGraph(page, exampleModel);
-});
-
-test("a restored Python imports a feature when it is first asked for", async ({ page }) => {
+test("a later visit restores Python, installs nothing, and imports a feature when it is asked for", async ({
+  page,
+  requests,
+}) => {
   await readyWorker(page);
+  await expectSnapshot(page);
+  expect(requests.join()).toContain("micropip");
+  const before = requests.length;
   await readyWorker(page);
   await openAndExpectGraph(page, exampleModel);
   const app = new Driver(page);
   await app.find("block2.conv2.weight");
   await expect(app.fact("Minimum")).toBeVisible();
+  expect(requests.slice(before).join()).not.toContain("micropip");
 });
 
 test("a damaged snapshot is replaced", async ({ page }) => {
   await readyWorker(page);
-  const snapshotSize = (damage: boolean) =>
-    page.evaluate(async (damage) => {
-      const cache = await caches.open((await caches.keys()).find((name) => name.startsWith("jitscope-python")) ?? "");
-      const [key] = await cache.keys();
-      if (damage) await cache.put(key, new Response("damaged"));
-      return (await (await cache.match(key))?.blob())?.size;
-    }, damage);
-  expect(await snapshotSize(true)).toBe(7);
+  await expectSnapshot(page);
+  await page.evaluate(async () => {
+    const cache = await caches.open((await caches.keys()).find((name) => name.startsWith("jitscope-python")) ?? "");
+    await cache.put((await cache.keys())[0], new Response("damaged"));
+  });
+  expect(await snapshotSize(page)).toBe(7);
   await page.reload();
   await openAndExpectGraph(page, exampleModel);
-  expect(await snapshotSize(false)).toBeGreaterThan(1e6);
+  await expectSnapshot(page);
+});
+
+test("examples and their links draw while Python is still on its way, and it then takes over", async ({
+  page,
+  host,
+}) => {
+  const held: (() => void)[] = [];
+  const { url } = await host(site, {
+    intercept({ url = "" }, response) {
+      if (!url.endsWith(".whl")) return false;
+      held.push(() => response.destroyed || response.end(readFileSync(join(site, url))));
+      return true;
+    },
+  });
+  for (const example of ["playground", "module", "decoder", "transformer", "cnn"]) {
+    await page.goto(`${url}?example=${example}`);
+    await expectGraph(page);
+  }
+  await expect(page).toHaveURL(/#v1\./);
+  const link = page.url();
+  await page.goto("about:blank");
+  await page.goto(link);
+  await expectGraph(page);
+
+  for (const release of held) release();
+  const app = new Driver(page);
+  await app.find("block2.conv2.weight");
+  await expect(app.fact("Minimum")).toBeVisible();
+});
+
+test("a part that does not arrive is named, and is fetched on the next try", async ({ page, host }) => {
+  let isMissing = true;
+  const { url } = await host(site, {
+    intercept: ({ url = "" }, response) =>
+      isMissing && url.includes("readers.eager") && !!response.writeHead(404).end(),
+  });
+  await page.goto(url);
+  const source = {
+    name: "model.py",
+    mimeType: "text/plain",
+    buffer: readFileSync(join(exampleModel, "../module.txt")),
+  };
+  await page.locator("input[type=file]").setInputFiles(source);
+  await expect(page.getByText(/readers\.eager.*a part of jitscope/)).toBeVisible({ timeout: 60_000 });
+  isMissing = false;
+  await page.locator("input[type=file]").setInputFiles(source);
+  await expectGraph(page);
 });

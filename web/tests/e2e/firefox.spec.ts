@@ -19,6 +19,8 @@ async function boxesDrawnAt(...addresses: string[]): Promise<number[]> {
       await (await page.$("input[type=file]"))?.uploadFile(exampleModel);
       await page.waitForSelector("html[data-state=drawn], html[data-state=error]", { timeout: 90_000 });
       counts.push((await page.$$("[data-node]")).length);
+      // The next visit is to restore what this one stores. The service worker comes after that.
+      if (counts.length < addresses.length) await page.evaluate("navigator.serviceWorker.ready.then(() => 0)");
     }
     return counts;
   } finally {

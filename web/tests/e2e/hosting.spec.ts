@@ -9,7 +9,14 @@ import { expect } from "@playwright/test";
 import { block, folderWithModel, shell } from "../support/manual.ts";
 import { exampleModel, python, site } from "../support/paths.ts";
 import type { HostOptions } from "../support/server.ts";
-import { expectGraph, expectState, openAndExpectGraph, test } from "../support/watched.ts";
+import {
+  expectGraph,
+  expectSnapshot,
+  expectState,
+  openAndExpectGraph,
+  snapshotSize,
+  test,
+} from "../support/watched.ts";
 
 const CORS = { "Access-Control-Allow-Origin": "*" };
 
@@ -51,14 +58,26 @@ test("jitscope view draws the file that it is given", async ({ page }, info) => 
   );
 });
 
-test("a first visit downloads at most 9 MB gzipped, and the next one installs nothing", async ({ page, host }) => {
-  const { url, served } = await host(site);
+test("a first visit downloads at most 7 MB gzipped for its picture, and the next one installs nothing", async ({
+  page,
+  host,
+}) => {
+  // The parts that wait for their first use are refused, so the picture must do without them.
+  let isFirst = true;
+  const { url, served } = await host(site, {
+    intercept: ({ url = "" }, response) =>
+      isFirst && /\/(jitscope|library)[.-].*\.zip/.test(url) && !!response.writeHead(404).end(),
+  });
   await page.goto(url);
   await openAndExpectGraph(page, exampleModel);
+  expect(await snapshotSize(page)).toBe(0);
   const files = served.map(({ path }) => readFileSync(join(site, path === "/" ? "index.html" : path)));
-  expect(files.reduce((sum, file) => sum + gzipSync(file).length, 0)).toBeLessThan(9e6);
+  expect(files.reduce((sum, file) => sum + gzipSync(file).length, 0)).toBeLessThan(7e6);
   expect(served.some(({ path }) => path.includes("micropip"))).toBe(true);
 
+  isFirst = false;
+  await page.goto(url);
+  await expectSnapshot(page);
   served.length = 0;
   await page.goto(url);
   await openAndExpectGraph(page, exampleModel);

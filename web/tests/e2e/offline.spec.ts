@@ -1,17 +1,23 @@
 // The site with its server gone, its upgrade, and the single file.
-import { appendFileSync, cpSync, mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, type Page } from "@playwright/test";
 import { block, folderWithModel, shell } from "../support/manual.ts";
 import { exampleModel, root, site } from "../support/paths.ts";
-import { expectGraph, expectState, openAndExpectGraph, test } from "../support/watched.ts";
+import { expectGraph, expectSnapshot, expectState, openAndExpectGraph, test } from "../support/watched.ts";
 
 test.use({ serviceWorkers: "allow" });
 
 async function visitUntilStored(page: Page, url: string): Promise<void> {
   await page.goto(url);
   await page.waitForFunction(() => navigator.serviceWorker.controller?.state === "activated");
+}
+
+async function expectSourceOpens(page: Page): Promise<void> {
+  const buffer = readFileSync(join(root, "web/src/examples/module.txt"));
+  await page.locator("input[type=file]").setInputFiles({ name: "model.py", mimeType: "text/plain", buffer });
+  await expectGraph(page);
 }
 
 const releaseOf = (page: Page) => page.locator("meta[name=jitscope-release]").getAttribute("content");
@@ -41,13 +47,27 @@ test("after one visit, all of the site works with the server gone", async ({ pag
   expect(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito")).toEqual([]);
 
   await server.stop();
+  // This Python started before the service worker did, and has yet to import what reads source.
+  await expectSourceOpens(page);
   await page.reload();
+  await expectSourceOpens(page);
   await openAndExpectGraph(page, exampleModel);
   for (const example of ["transformer", "playground"]) {
     await page.goto(`${server.url}?example=${example}`);
     await expectGraph(page);
   }
   await expect(page.locator(".cm-editor").first()).toBeVisible();
+});
+
+test("a later visit works with the browser's cache disabled", async ({ page, host }) => {
+  const { url } = await host(site);
+  await visitUntilStored(page, url);
+  await expectSnapshot(page);
+  const devTools = await page.context().newCDPSession(page);
+  await devTools.send("Network.enable");
+  await devTools.send("Network.setCacheDisabled", { cacheDisabled: true });
+  await page.goto(url);
+  await openAndExpectGraph(page, exampleModel);
 });
 
 test("a new release replaces the old one whole, and only once all of it has arrived", async ({ page, host }, info) => {
@@ -86,6 +106,12 @@ test("a new release replaces the old one whole, and only once all of it has arri
   await page.reload();
   await openAndExpectGraph(page, exampleModel);
   expect(await releaseOf(page)).not.toBe(first);
+  const snapshots = () =>
+    page.evaluate(async () =>
+      (await (await caches.open(`jitscope-python-${location.origin}/`)).keys()).map(({ url }) => url),
+    );
+  const wheel = readdirSync(join(next, "assets")).find((name) => name.endsWith(".whl")) ?? "";
+  await expect.poll(snapshots, { timeout: 90_000 }).toEqual([expect.stringContaining(wheel)]);
   const stored = await page.evaluate(async () => {
     const keys = await Promise.all((await caches.keys()).map(async (name) => (await caches.open(name)).keys()));
     return keys.flat().map(({ url }) => new URL(url).pathname);
@@ -93,8 +119,6 @@ test("a new release replaces the old one whole, and only once all of it has arri
   const assets = stored.filter((path) => path.startsWith("/assets/")).map((path) => path.slice("/assets/".length));
   expect(assets.sort()).toEqual(readdirSync(join(next, "assets")).sort());
   expect(stored).toContain("/theirs");
-  // One snapshot of Python, which is the new release's.
-  expect(stored.filter((path) => path === "/")).toHaveLength(1);
 });
 
 test("the single file works from disk with no network", async ({ page, context, requests }, info) => {
@@ -105,6 +129,7 @@ test("the single file works from disk with no network", async ({ page, context, 
   await page.goto(pathToFileURL(file).href);
   await expectState(page, "ready");
   await openAndExpectGraph(page, exampleModel);
+  await expectSourceOpens(page);
   for (const example of ["decoder", "playground"]) {
     await page.goto(`${pathToFileURL(file).href}?example=${example}`);
     await expectGraph(page);

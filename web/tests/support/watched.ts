@@ -47,3 +47,14 @@ export async function openAndExpectGraph(page: Page, file: string): Promise<void
   await page.locator("input[type=file]").setInputFiles(file);
   await expectGraph(page);
 }
+
+/** The size of the stored snapshot of Python, which a visit writes once it has come to rest. */
+export const snapshotSize = (page: Page): Promise<number> =>
+  page.evaluate(async () => {
+    const name = (await caches.keys()).find((each) => each.startsWith("jitscope-python"));
+    const [stored] = name ? await (await caches.open(name)).matchAll() : [];
+    return (await stored?.blob())?.size ?? 0;
+  });
+
+export const expectSnapshot = (page: Page): Promise<void> =>
+  expect.poll(() => snapshotSize(page), { timeout: 90_000 }).toBeGreaterThan(1e6);
