@@ -73,7 +73,7 @@ for (const [what, headers] of [
       await expectMinimum(app, "first", 3);
       Object.assign(habits, { body: weights(7), headers: headers("new") });
       await app.page.getByRole("treeitem", { name: "middle" }).click();
-      await expect(app.page.getByText(/has changed since it was opened/)).toBeVisible();
+      await expect(app.page.getByText(/has changed since it was opened/).first()).toBeVisible();
     });
   });
 }
