@@ -40,7 +40,7 @@ test("a dropped file opens", async ({ app }) => {
     return transfer;
   }, bytes);
   await app.page.dispatchEvent("body", "dragenter", { dataTransfer });
-  await expect(app.page.getByText("Drop the file to open it")).toBeVisible();
+  await expect(app.page.getByText("Drop a file to open it, or two to compare them")).toBeVisible();
   await app.page.dispatchEvent("body", "drop", { dataTransfer });
   await app.expectState("drawn");
   await expect(app.page.getByRole("heading", { level: 1 })).toContainText("dropped.pt");
