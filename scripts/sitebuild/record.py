@@ -34,7 +34,7 @@ class Recording:
     def draw(self, inputs: list[str] | None) -> None:
         self.view = {"function": self.opened["overview"]["entry"], "exact": False, "inputs": inputs}
         self.ask("functions")
-        self.graph = self.ask("draw", view=self.view)["graph"]
+        self.graph = self.ask("draw", view=self.view, memory=False)["graph"]
 
     def explore(self) -> None:
         """What the panels show at once, and all that a link may open."""
