@@ -1,5 +1,6 @@
 /** Turns what is dropped, chosen or named by an address into what Python opens: one file, or a folder of them. */
 
+import { parseAddress, unescapePath } from "../engine/addresses.ts";
 import {
   type Engine,
   EngineError,
@@ -99,11 +100,7 @@ function hubFolder(address: URL): URL | undefined {
 }
 
 function parsed(url: string): URL | undefined {
-  try {
-    return new URL(url.replace(/^(?=(huggingface|hf)\.co\/)/, "https://"), document.baseURI);
-  } catch {
-    return undefined;
-  }
+  return parseAddress(url.replace(/^(?=(huggingface|hf)\.co\/)/, "https://"), document.baseURI);
 }
 
 function beside(address: URL, name: string): string {
@@ -113,14 +110,6 @@ function beside(address: URL, name: string): string {
 function folderName(address: URL): string {
   const folder = address.pathname.replace(/[^/]*$/, "").replace(/\/(resolve|blob)\/[^/]+\//, "/");
   return unescapePath(folder.split("/").findLast(Boolean) ?? address.hostname);
-}
-
-function unescapePath(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
 }
 
 /**

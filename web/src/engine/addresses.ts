@@ -15,6 +15,14 @@ export function parseAddress(text: string, base?: string): URL | undefined {
   }
 }
 
+export function unescapePath(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
 /** The page that shows a file on Hugging Face or GitHub is HTML, and GitHub's `/raw/` redirects without CORS. */
 function ofFile(address: URL): string {
   const host = address.hostname.replace(/^www\./, "");

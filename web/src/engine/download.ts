@@ -1,4 +1,5 @@
 // Fetches files, and explains in plain words why one did not arrive.
+import { unescapePath } from "./addresses.ts";
 import { EngineError, type Progress } from "./types.ts";
 
 const UNREACHABLE =
@@ -18,11 +19,7 @@ const LONGEST_WAIT = 30_000;
 export function fileName(url: string): string {
   const { protocol, pathname } = new URL(url);
   const last = protocol.startsWith("http") ? pathname.split("/").findLast(Boolean) : undefined;
-  try {
-    return decodeURIComponent(last ?? "model");
-  } catch {
-    return last ?? "model";
-  }
+  return unescapePath(last ?? "model");
 }
 
 /** In milliseconds, or nothing if it is no use to ask again. */
