@@ -95,8 +95,15 @@ def compare(kind, overload, recorded):
     return source, True
 
 
+@pytest.fixture
+def checked_kernels():
+    """Some recorded calls have weights of the wrong size. oneDNN reads past their end; other kernels raise."""
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        yield
+
+
 @pytest.mark.parametrize("path", FAMILIES, ids=lambda path: path.name.partition(".")[0])
-def test_spellings(path, filled_memory):
+def test_spellings(path, filled_memory, checked_kernels):
     torch.manual_seed(0)
     tried, wrong = Counter(), {}
     for line in lzma.decompress(path.read_bytes()).splitlines():

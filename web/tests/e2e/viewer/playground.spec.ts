@@ -91,6 +91,9 @@ test("the compiler's own cases give the same IR in Pyodide as in CPython", async
   });
   await app.page.goto("./?example=playground");
   await app.expectState("drawn");
+  // The example is drawn before Python runs. An edit has to wait for it.
+  await app.page.getByRole("textbox", { name: "Playground" }).fill("def f(x):\n    return x.erf()");
+  await app.boxes("aten::erf").waitFor();
   const answers = await app.page.evaluate(
     async (requests) => {
       const worker: Worker = Reflect.get(window, "pythonWorker");
