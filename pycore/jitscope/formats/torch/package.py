@@ -45,7 +45,7 @@ def script_of(folder: Folder, part: str) -> str | None:
 
 
 def unpickler(folder: Folder, name: str) -> Unpickler:
-    storages = Storages(folder)
+    storages = Storages(folder, takes_any_dtype=True)
 
     def resolve(identifier: Any) -> object:
         if identifier[0] == "reduce_package":

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import accumulate, product
 from struct import unpack
 from typing import Any
 
-from jitscope import limits
-from jitscope.diagnostics import Error
+from jitscope import dtypes, limits
+from jitscope.diagnostics import Error, shorten
 from jitscope.formats.bytes.blobs import Blob, InMemory, Part
 from jitscope.formats.bytes.zip import Folder
 from jitscope.formats.guard import expect, reading, size_text
@@ -19,6 +20,7 @@ from jitscope.formats.torch.storages import parse_identifier
 
 LOAD_FROM_BYTES = "torch.storage._load_from_bytes"
 _FIRST_WINDOW = 1 << 19
+_MOST_UNKNOWN_DTYPES = 3
 _SMALL_PICKLE = 400
 """Headers, and what describes one storage, take about half of this."""
 
@@ -92,6 +94,24 @@ class _DeferredBlob(Blob):
 
 def read_old(stream: Stream) -> Any:
     """A magic number, a version, facts about the system, the value, its storages' keys, then the storages."""
+    with reading(stream.name):
+        for _ in range(3):
+            stream.unpickle()
+        start = stream.place
+        value, storages = _read_value(stream, {})
+        if any([storage.dtype.number < 0 for storage in storages]):
+            widths = _unknown_widths(stream, storages)
+            stream.place = start
+            value, storages = _read_value(stream, widths)
+        for storage in storages:
+            stream.take(8)  # The count again. Checking it would cost a read for each storage.
+            if isinstance(storage.data, _DeferredBlob):
+                storage.data.content = stream.take(storage.data.size)
+    return value
+
+
+def _read_value(stream: Stream, widths: dict[str, int]) -> tuple[Any, list[Storage]]:
+    """The value, and its storages in the order of their data. An unknown dtype is a byte wide unless in `widths`."""
     storages: dict[str, Storage] = {}
 
     def resolve(identifier: Any) -> object:
@@ -99,24 +119,40 @@ def read_old(stream: Stream) -> Any:
         if identifier[0] == "module":
             return expect(identifier[1], Global)
         _, type_, key, device, count, *view = identifier[:6]
-        dtype = dtype_of(type_)
+        dtype = dtype_of(type_, (0, 0))
+        if dtype.number < 0:
+            dtype = dtypes.unknown(dtype.name, widths.get(dtype.name, 1), 1)
         if expect(key, str) not in storages:
             data = None if device == "meta" else _DeferredBlob(expect(count, int) * dtype.size)
             storages[key] = Storage(f"storage {key[:100]}", data, dtype, expect(device, str)[:100])
         return _view(storages[key], *view[0][1:]) if view and view[0] else storages[key]
 
-    with reading(stream.name):
-        for _ in range(3):
-            stream.unpickle()
-        value = stream.unpickle(resolve, is_large=True)
-        for key in stream.unpickle(is_large=True):
-            storage = storages.pop(expect(key, str))
-            stream.take(8)  # The count again. Checking it would cost a read for each storage.
-            if isinstance(storage.data, _DeferredBlob):
-                storage.data.content = stream.take(storage.data.size)
-        if any([storage.data for storage in storages.values()]):
-            raise Error(f"{stream.name} is incomplete: it lacks the data of {len(storages):,} storages")
-    return value
+    value = stream.unpickle(resolve, is_large=True)
+    listed = [storages.pop(expect(key, str)) for key in stream.unpickle(is_large=True)]
+    if any([storage.data for storage in storages.values()]):
+        raise Error(f"{stream.name} is incomplete: it lacks the data of {len(storages):,} storages")
+    return value, listed
+
+
+def _unknown_widths(stream: Stream, storages: list[Storage]) -> dict[str, int]:
+    """The file states counts and no widths. The right ones make the storages end with it, each after its count."""
+    counts = [storage.data.size // storage.dtype.size if storage.data else 0 for storage in storages]
+    pairs = list(zip([storage.dtype for storage in storages], counts, strict=True))
+    names = sorted({dtype.name for dtype, count in pairs if count and dtype.number < 0})
+    fitting = []
+    for chosen in product((1, 2, 4, 8), repeat=len(names)) if len(names) <= _MOST_UNKNOWN_DTYPES else ():
+        widths = dict(zip(names, chosen, strict=True))
+        sizes = [8 + count * widths.get(dtype.name, dtype.size) for dtype, count in pairs]
+        *places, end = accumulate(sizes, initial=stream.place)
+        if end == stream.blob.size and [unpack("<q", stream.blob.read(at, 8))[0] for at in places] == counts:
+            fitting.append(widths)
+    if len(fitting) != 1:
+        raise Error(
+            f"jitscope does not know the dtype {shorten(', '.join(names))}, and the length of {stream.name} does not "
+            "settle its width, which is needed to find the other tensors. If the file is whole, save it again in "
+            "the zip format of PyTorch 1.6 and later"
+        )
+    return fitting[0]
 
 
 def _view(storage: Storage, offset: int, count: int) -> Storage:
