@@ -10,6 +10,7 @@ import pathlib
 import pickle
 import re
 import shutil
+import struct
 import uuid
 
 import hostile
@@ -48,10 +49,12 @@ def table(capsys, *words):
     return [re.split(r"  +", line.strip()) for line in lines]
 
 
-@pytest.mark.parametrize(("name", "counts"), {"mobile": (135, 0), "mkldnn": (135, 0), "frozen": (0, 135)}.items())
-def test_the_weights_of_optimized_models_count_once_and_are_saved(name, counts, tmp_path):
+@pytest.mark.parametrize("name", ["mobile", "mkldnn", "frozen"])
+def test_the_weights_of_optimized_models_count_once_and_are_saved(name, tmp_path):
     summary = summary_of(WEIGHTS / f"{name}.pt")
-    assert (summary["parameters"], summary["constants"]) == counts
+    assert (summary["parameters"], summary["constants"]) == (135, 0)
+    assert ("is frozen" in str(jitscope.summarize(jitscope.load(WEIGHTS / f"{name}.pt")))) == (name != "mkldnn")
+    assert main(["check", str(WEIGHTS / f"{name}.pt"), "--strict"]) == 0
     jitscope.save_weights(jitscope.load(WEIGHTS / f"{name}.pt"), tmp_path / "w.safetensors")
     assert summary_of(tmp_path / "w.safetensors")["parameters"] == 135
 
@@ -96,6 +99,32 @@ def test_an_unknown_dtype_costs_only_its_own_tensors(known, unknown, tmp_path):
     assert name in model.warnings[0]
     assert f"{name}[" in str(jitscope.summarize(model))
     jitscope.save_weights(model, tmp_path / "w.safetensors")
+
+
+def before_zip(storages):
+    """A list of vectors. `storages` maps the `Float` of each one's `FloatStorage` to a `struct` code and values."""
+    head = b"".join(pickle.dumps(part, 2) for part in (0x1950A86A20F9469CFC6C, 1001, {"little_endian": True}))
+    body, data = "(", b""
+    for kind, (code, values) in storages.items():
+        storage = f"(Vstorage\nctorch\n{kind}Storage\nV{kind}\nVcpu\nI{len(values)}\nNtQ"
+        body += f"ctorch._utils\n_rebuild_tensor\n({storage}I0\n(I{len(values)}\nt(I1\nttR"
+        data += struct.pack(f"<q{len(values)}{code}", len(values), *values)
+    return head + b"\x80\x02" + f"{body}l.".encode() + pickle.dumps(list(storages), 2) + data
+
+
+@pytest.mark.parametrize(("first", "second"), ["BQ", "QB", "HI", "IH", "BB"])
+def test_before_zip_the_width_of_an_unknown_dtype_follows_from_the_length(first, second):
+    storages = {"Odd": (first, [1, 2, 255]), "Float": ("f", [0.5, 1.5]), "Even": (second, [4, 5, 6]), "No": ("H", [])}
+    model = jitscope.load(io.BytesIO(before_zip(storages)))
+    found = [(tensor.dtype, tensor.tolist()) for tensor in model.state_dict().values()]
+    assert found == [("Odd", [1, 2, 255]), ("float32", [0.5, 1.5]), ("Even", [4, 5, 6]), ("No", [])]
+    assert "does not know the dtype Even, No, Odd" in model.warnings[0]
+
+
+def test_before_zip_a_cut_file_does_not_pass_for_a_narrower_dtype():
+    data = before_zip({"Odd": ("I", [1, 2]), "Float": ("f", [0.5, 1.5])})
+    with pytest.raises(jitscope.Error, match=r"does not know the dtype Odd.*does not settle its width"):
+        jitscope.load(io.BytesIO(data[:-4]))
 
 
 def test_equal_blocks_fold_and_depth_counts_dotted_names(capsys):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 from jitscope.analysis.memory import LEFT_OUT
 from jitscope.diagnostics import shorten
 from jitscope.ir.abstract import format_shape
+from jitscope.model.modules import FROZEN_NOTE, is_frozen
 from jitscope.readers.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def build_report(summary: dict[str, Any], model: Model, depth: int | None = None
             sections += [_inputs(summary), Section("Outputs", [shorten(summary["result"] or "none", _LONGEST_RESULT)])]
         if summary["modules"]:
             sections.append(Section("", _module_table(summary, depth)))
-        sections += _totals(summary) + _memory(summary["memory"])
+        sections += _totals(summary, model) + _memory(summary["memory"])
     flagged = summary["safety"]["flagged"]
     findings = [f"{finding['name']}: {finding['reason']}" for finding in flagged[:_MOST_FLAGGED]]
     findings += [f"and {len(flagged) - _MOST_FLAGGED:,} more"] if len(flagged) > _MOST_FLAGGED else []
@@ -174,9 +175,13 @@ def _flops(count: int, is_complete: bool) -> str:
     return _count(count) if is_complete else f"{count:,} ?" if count else "?"
 
 
-def _totals(summary: dict[str, Any]) -> list[Section]:
+def _totals(summary: dict[str, Any], model: Model) -> list[Section]:
+    notes = {"parameters": [FROZEN_NOTE]} if summary["parameters"] and is_frozen(model) else {}
     sections = [
-        Section(name.capitalize(), [f"{summary[name]:,} ({format_bytes(summary[f'{name[:-1]}_bytes'])})"])
+        Section(
+            name.capitalize(),
+            [f"{summary[name]:,} ({format_bytes(summary[f'{name[:-1]}_bytes'])})", *notes.get(name, [])],
+        )
         for name in ("parameters", "buffers", "constants")
         if summary[name] or name == "parameters"
     ]

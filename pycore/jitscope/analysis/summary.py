@@ -181,10 +181,10 @@ def _result(evaluation: Evaluation | None) -> str | None:
 
 
 def _constants(evaluation: Evaluation, tree: ModuleInfo | None) -> list[Tensor]:
-    """The tensors that are part of the code. Freezing a model turns its parameters into these."""
+    """The tensors that are part of the code, but for those that count as a frozen model's parameters."""
     saved = [node.outputs[0].saved for node in evaluation.graph.nodes if node.kind == "prim::Constant"]
     tensors = [item.value for item in saved if item is not None and isinstance(item.value, Tensor)]
-    counted = {id(info.value) for info in tree.tensors} if tree else set()  # A mobile model's are its parameters.
+    counted = {id(info.value) for info in tree.tensors} if tree else set()
     return [tensor for tensor in tensors if id(tensor) not in counted]
 
 

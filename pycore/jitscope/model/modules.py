@@ -16,6 +16,10 @@ from jitscope.ir.values import Instance
 if TYPE_CHECKING:
     from jitscope.model.model import Model
 
+FROZEN_NOTE: Final = (
+    "The model is frozen, so the real-valued tensors in its code count as its parameters. "
+    "Buffers are among them, and folded layers are not."
+)
 _DEEPEST_NAME: Final = 64
 _ROLE_ORDER: Final = {"parameter": 0, "tensor": 0, "buffer": 1, "attribute": 2, "optimizer": 3}
 _PLAIN: Final = frozenset([type(None), bool, int, float, str])
@@ -33,6 +37,8 @@ class TensorInfo(NamedTuple):
     """For packed weights, the C++ object, unless the tensor inside it could be found."""
     tied_to: str | None
     """The name under which the same tensor is counted."""
+    is_in_code: bool = False
+    """A constant of the saved code, which no attribute holds."""
 
 
 @runtime_checkable
@@ -159,13 +165,22 @@ def constants_of(model: Model) -> list[TensorInfo]:
     except Error:
         return []  # Compiling the code that uses them reports it.
     paths: dict[Instance, str] = {}
-    return [info for index, value in enumerate(constants) for info in held_inside(f"CONSTANTS.c{index}", value, paths)]
+    found = [info for index, value in enumerate(constants) for info in held_inside(f"CONSTANTS.c{index}", value, paths)]
+    return [info._replace(is_in_code=True) for info in found]
+
+
+def is_frozen(model: Model) -> bool:
+    """Freezing, which the optimizers for mobile and inference begin with, removes `training` with the parameters."""
+    if model.root is None or not isinstance(model, _HasConstants) or "model.json" in model.format:
+        return False
+    return "training" not in model.root.attributes or "mobile_optimized" in model.root.attributes
 
 
 def _frozen_weights(model: Model, tree: ModuleInfo) -> list[TensorInfo]:
-    """Packed weights are parameters wherever they lie. `optimize_for_mobile` packs some layers and leaves others."""
+    """Packed weights are parameters wherever they lie, and a frozen module may be a part of one that is not."""
     constants = constants_of(model)
-    if not any([module.instance and "mobile_optimized" in module.instance.attributes for module in tree.walk()]):
+    has_mobile_part = any([part.instance and "mobile_optimized" in part.instance.attributes for part in tree.walk()])
+    if not (has_mobile_part or is_frozen(model)):
         return [info for info in constants if info.role == "packed"]
     return [
         info if info.role == "packed" else info._replace(role="parameter")

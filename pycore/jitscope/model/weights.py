@@ -9,7 +9,7 @@ from jitscope.formats.safetensors_writer import SafetensorsWriter
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir.values import Instance
 from jitscope.model.model import Model
-from jitscope.model.modules import constants_of, held_inside, module_tree
+from jitscope.model.modules import constants_of, held_inside, is_frozen, module_tree
 
 
 @runtime_checkable
@@ -35,12 +35,11 @@ def all_weights(model: Model) -> dict[str, Tensor]:
         return {name or "tensor": tensor for name, tensor in weights.items()}
     tree = module_tree(model)
     infos = [info for module in (tree.walk() if tree else ()) for info in module.tensors]
-    # Freezing removes `training` with the parameters, but may be told to keep some of those.
-    is_frozen = not weights or (model.format.startswith("TorchScript") and "training" not in model.root.attributes)
-    constants = [info for info in constants_of(model) if info.shape] if is_frozen else []
+    takes_all = not weights or is_frozen(model)  # Freezing may be told to keep some parameters.
+    constants = [info for info in constants_of(model) if info.shape] if takes_all else []
     taken = {tensor.key for tensor in weights.values()}
     for info in [*infos, *constants]:
-        if info.role == "attribute" and not is_frozen:
+        if info.role == "attribute" and not takes_all:
             continue
         if isinstance(info.value, Instance):  # The two biases of a recurrent cell, which count as one.
             inside = held_inside(info.name, info.value.attributes or info.value.state, {})

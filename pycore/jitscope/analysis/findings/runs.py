@@ -60,7 +60,7 @@ def weights_of(model: Model, runs: list[Evaluation]) -> list[Weight]:
         Weight(info.value, Place(module.path, tensor=info.name), info.role in ("parameter", "packed"))
         for module in (tree.walk() if tree else ())
         for info in module.tensors
-        if isinstance(info.value, Tensor) and info.tied_to is None
+        if isinstance(info.value, Tensor) and info.tied_to is None and (info.role == "packed" or not info.is_in_code)
     ]
     seen: set[Tensor] = set()
     for node in [node for run in runs for node in run.graph.walk()]:

@@ -113,7 +113,7 @@ class _Reader:
         for module, tensor in tensors:
             parts = tensor.name.removeprefix(module.path).lstrip(".").split(".")
             holders = [dotted(module.path, ".".join(parts[:end])) for end in range(1, len(parts) + 1)]
-            if module in self._escaped or not self._read.isdisjoint(holders):
+            if tensor.is_in_code or module in self._escaped or not self._read.isdisjoint(holders):
                 used.add(tensor.tied_to or tensor.name)
         return [
             (module, tensor)

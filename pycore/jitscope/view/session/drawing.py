@@ -10,7 +10,7 @@ from jitscope.analysis.memory import Memory
 from jitscope.diagnostics import Error
 from jitscope.model.inputs import bind_inputs, input_fields, parameters_of, recorded_inputs, symbol_names
 from jitscope.model.lookup import find_function
-from jitscope.model.modules import ModuleInfo, module_tree
+from jitscope.model.modules import FROZEN_NOTE, ModuleInfo, is_frozen, module_tree
 from jitscope.partial_eval.evaluate import evaluate
 from jitscope.view.graph.picture import Picture
 from jitscope.view.graph.terms import term_text
@@ -139,6 +139,8 @@ class View:
             "flopsGaps": flops.gaps if flops else [],
             "warnings": evaluation.warnings if evaluation else [],
         }
+        if costs["parameters"] and is_frozen(self.model):
+            costs["warnings"] = [*costs["warnings"], FROZEN_NOTE]
         if self.memory is not None:
             costs["memory"] = describe_memory(self.memory)
         return costs
