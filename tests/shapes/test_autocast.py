@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from jitscope.ir.abstract import AbstractTensor
 from jitscope.operators.rules import RejectedError
-from jitscope.operators.rules.autocast import autocast_arguments
+from jitscope.operators.rules.autocast import SCRIPT_POLICIES, autocast_arguments
 from recorded_calls import decode
 
 
@@ -27,6 +27,28 @@ from recorded_calls import decode
 def test_arguments_are_cast(name, device, given, expected):
     found = autocast_arguments(f"aten::{name}", [AbstractTensor(dtype, (2,)) for dtype in given], device, "bfloat16")
     assert [(x.dtype, x.shape) for x in found] == [(dtype, (2,)) for dtype in expected]
+
+
+def test_torchscript_casts_the_operators_that_its_own_pass_does():
+    torch = pytest.importorskip("torch")
+    casts = {"aten::_autocast_to_reduced_precision": "lower", "aten::_autocast_to_full_precision": "full"}
+    found = {}
+    for schema in torch._C._jit_get_all_schemas():
+        if not schema.name.startswith("aten::") or schema.name in (*casts, "aten::binary_cross_entropy"):
+            continue
+        graph = torch._C.Graph()
+        operands = [
+            graph.insertConstant(None)
+            if formal.name == "dtype" and "Optional" in str(formal.type)
+            else graph.addInput().setType(formal.type)
+            for formal in schema.arguments
+        ]
+        if any(str(operand.type()) == "Tensor" for operand in operands):
+            graph.insertNode(graph.create(schema.name, operands, len(schema.returns)))
+            with torch.autocast("cpu"):
+                torch._C._jit_pass_autocast(graph)
+            found.update((schema.name, casts[node.kind()]) for node in graph.nodes() if node.kind() in casts)
+    assert found == SCRIPT_POLICIES
 
 
 def in_dtype(value, dtype):

@@ -61,6 +61,24 @@ _POLICY_OF: Final = {
     for policy, names in policies.items()
     for name in names.split()
 }
+_SCRIPT_LOWER: Final = """
+    _convolution addbmm addmm addmv addr baddbmm bmm conv1d conv2d conv3d conv_tbc conv_transpose1d convolution
+    cudnn_convolution cudnn_convolution_transpose gru_cell linear lstm_cell matmul mm mv prelu rnn_relu_cell
+    rnn_tanh_cell _thnn_fused_gru_cell _thnn_fused_lstm_cell
+"""
+_SCRIPT_FULL: Final = """
+    acos add addcdiv addcmul asin atan2 bilinear binary_cross_entropy_with_logits cdist cosh cosine_embedding_loss
+    cosine_similarity cross cumprod cumsum dist div dot equal erfinv exp expm1 frobenius_norm gelu group_norm
+    hinge_embedding_loss index_put kl_div l1_loss layer_norm log log10 log1p log2 log_softmax logsumexp
+    margin_ranking_loss mse_loss mul multi_margin_loss multilabel_margin_loss native_layer_norm nll_loss nll_loss2d
+    nuclear_norm pdist pow prod reciprocal renorm rsqrt sinh smooth_l1_loss soft_margin_loss softplus sub sum tan
+    tensordot triplet_margin_loss
+"""
+SCRIPT_POLICIES: Final = {
+    **{f"aten::{name}": "lower" for name in _SCRIPT_LOWER.split()},
+    **{f"aten::{name}": "full" for name in _SCRIPT_FULL.split()},
+}
+"""TorchScript does not switch autocast on. Its executor inserts casts, by lists of its own."""
 _CASTABLE: Final = ("float32", "float16", "bfloat16")
 
 
@@ -79,6 +97,13 @@ def autocast_arguments(kind: str, arguments: Sequence[object], device: str, dtyp
         found = {x.dtype for argument in arguments for x in _tensors(argument)}
         goal = "float32" if "float32" in found else None if None in found else dtype
     return [_converted(argument, goal) for argument in arguments]
+
+
+def script_arguments(kind: str, arguments: Sequence[object], dtype: str) -> list[object]:
+    """As `autocast_arguments`, for a block of TorchScript on the CPU. It lowers only float32, and no list."""
+    policy = SCRIPT_POLICIES.get(kind)
+    sources, goal = {"lower": (("float32",), dtype), "full": (_CASTABLE, "float32")}.get(policy or "", ((), None))
+    return [_cast_if_eligible(x, goal) if isinstance(x, Tensor) and x.dtype in sources else x for x in arguments]
 
 
 def _padding_policy(arguments: Sequence[object]) -> str | None:

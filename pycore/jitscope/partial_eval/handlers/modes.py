@@ -32,8 +32,9 @@ def is_autocast_enabled(ev: Evaluator, node: Node, env: Env) -> None:
 
 
 def get_autocast_dtype(ev: Evaluator, node: Node, env: Env) -> None:
+    """A block of TorchScript leaves the default as it is."""
     device = env[node.inputs[0]]
-    name = {"cpu": ev.modes.autocast or "bfloat16", "cuda": "float16"}.get(device if type(device) is str else "")
+    name = {"cpu": "bfloat16", "cuda": "float16"}.get(device if type(device) is str else "")
     env[node.outputs[0]] = scalar(ev, node, [device], UNKNOWN if name is None else BY_NAME[name].number)
 
 

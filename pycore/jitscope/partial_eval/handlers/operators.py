@@ -147,9 +147,13 @@ def run_rule(ev: Evaluator, node: Node, rule: Rule, args: list[Any], known: list
     ):
         known = with_constant_operand(rule.schema, known)
     if ev.modes.autocast is not None and not rule.schema.is_mutating:
-        from jitscope.operators.rules.autocast import autocast_arguments
+        from jitscope.operators.rules.autocast import autocast_arguments, script_arguments
 
-        known = autocast_arguments(node.kind, known, "cpu", ev.modes.autocast)
+        function = ev.residual.call.function
+        if function.has_recorded_shapes or function.is_dynamically_typed:
+            known = autocast_arguments(node.kind, known, "cpu", ev.modes.autocast)
+        else:
+            known = script_arguments(node.kind, known, ev.modes.autocast)
     try:
         return rule(known, ev.sizes)
     except RejectedError as error:
