@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jitscope.diagnostics import Error
 from jitscope.frontend.saved.definitions import SavedFunction
@@ -27,7 +27,15 @@ _IMMUTABLE: Final = frozenset(
 )
 _UNFOLLOWED: Final = frozenset(["prim::SetAttr", "prim::fork", "prim::awaitable"])
 _SHALLOW_COPIES: Final = frozenset(["aten::copy", "aten::list", "aten::dict", "aten::slice", "aten::add", "aten::mul"])
+_CALLS: Final = ("prim::CallMethod", "prim::CallFunction")
 _DEEPEST_CALL: Final = 32
+
+
+class _Effect(NamedTuple):
+    """What a callee may do with one argument, or with an alias of it."""
+
+    writes: bool
+    returns: bool
 
 
 class _Index:
@@ -95,7 +103,7 @@ class AttributeWrites:
         self._model = model
         self._tree = tree
         self._mutated: dict[tuple[Function, str], bool] = {}
-        self._mutating: dict[tuple[Graph, int], bool] = {}
+        self._effects: dict[tuple[Graph, int], _Effect] = {}
 
     def is_assigned(self, owner: ClassType, name: str) -> bool:
         return self._index(owner).is_assigned(owner, name)
@@ -157,7 +165,7 @@ class AttributeWrites:
                 reached = list(node.outputs)
                 if schema is not None and schema.is_mutating and node.inputs[0].type.kind in ("List", "Dict"):
                     reached.append(node.inputs[0])
-                elif schema is not None and not any([r.aliases or r.type.is_generic for r in schema.returns]):
+                elif not self._may_return_input(node, places, depth):
                     continue
                 parts = {part for index in places for part in _mutable_parts(node.inputs[index].type)}
                 if node.kind in _SHALLOW_COPIES and node.inputs[0].type.kind in ("List", "Dict"):
@@ -165,19 +173,29 @@ class AttributeWrites:
                 held.update([value for value in reached if _may_alias(parts, value.type)])
         return False
 
+    def _may_return_input(self, node: Node, places: list[int], depth: int) -> bool:
+        if node.kind in _CALLS:
+            return any([self._effect(node, index, depth).returns for index in places])
+        return node.schema is None or any([result.aliases or result.type.is_generic for result in node.schema.returns])
+
     def _writes_input(self, node: Node, index: int, depth: int) -> bool:
         if node.is_unknown or node.kind in _UNFOLLOWED:
             return True
-        if node.kind not in ("prim::CallMethod", "prim::CallFunction"):
+        if node.kind not in _CALLS:
             arguments = node.schema.arguments if node.schema else []
             return index < len(arguments) and arguments[index].is_written
+        return self._effect(node, index, depth).writes
+
+    def _effect(self, node: Node, index: int, depth: int) -> _Effect:
         if node.callee is None or depth > _DEEPEST_CALL:
-            return True
+            return _Effect(writes=True, returns=True)
         graph = node.callee.shared_graph
         key = (graph, index - (node.kind == "prim::CallFunction"))
-        if key not in self._mutating:
-            self._mutating[key] = self._mutates(_all_nodes(graph), {graph.inputs[key[1]]}, depth + 1)
-        return self._mutating[key]
+        if key not in self._effects:
+            held = {graph.inputs[key[1]]}
+            writes = self._mutates(_all_nodes(graph), held, depth + 1)
+            self._effects[key] = _Effect(writes, not held.isdisjoint(graph.outputs))
+        return self._effects[key]
 
 
 def _text(function: Function) -> str:

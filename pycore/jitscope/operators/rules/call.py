@@ -110,7 +110,7 @@ class Rule:
         is_in_place = self._written[0] == 0 and not outs
         written = _tensors_in([arguments[at] for at in self._written])
         # Only a tensor that has values is sure to hear of later writes through its other views.
-        tracked = [tensor for tensor in written if tensor.values is not None]
+        tracked = [tensor for tensor in written if tensor.values is not None or tensor.extremes is not None]
         for tensor in written:
             tensor.forget_values()
         for position, at in enumerate([0] if is_in_place else outs):
@@ -124,8 +124,8 @@ class Rule:
                 shape = same_shape(context, target.shape, shape, "a result of the shape that it overwrites")
                 if dtypes.is_integral(target.dtype) and dtypes.category(result.dtype) == dtypes.FLOATING:
                     raise RejectedError(f"cannot store a {result.dtype} result in a tensor of {target.dtype}")
-            values = result.values if target in tracked and result.dtype == target.dtype else None
-            results[position] = state = AbstractTensor(target.dtype, shape, values)
+            kept = result if target in tracked and result.dtype == target.dtype else AbstractTensor()
+            results[position] = state = AbstractTensor(target.dtype, shape, kept.values, kept.extremes)
             state.share_memory(target)
 
 

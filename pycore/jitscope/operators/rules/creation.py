@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
-from jitscope.ir.abstract import MAX_VALUES, UNKNOWN, Element, Several, Shape, Size, Unknown
+from jitscope.ir.abstract import MAX_VALUES, UNKNOWN, Element, Extremes, Several, Shape, Size, Unknown
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import DEFAULT, Cast, DType, chosen
 from jitscope.operators.rules.element_functions import as_integer
 from jitscope.operators.rules.elements import filled, has_formula, holding, only_value
-from jitscope.operators.rules.extremes import progression
+from jitscope.operators.rules.extremes import progression, ranged
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import broadcast, checked, holds, positive, require
 from jitscope.operators.rules.size_arithmetic import both, divided, divided_up, minus, reaches, times, total
@@ -172,7 +172,7 @@ def half_window(context: Context, length: Size, /, dtype: Cast = None) -> Tensor
 
 @rule("randperm")
 def random_permutation(context: Context, length: Size, /, dtype: Cast = None) -> Tensor:
-    return Tensor(chosen(dtype, "int64"), checked(context, (length,)))
+    return ranged(chosen(dtype, "int64"), checked(context, (length,)), Extremes(0, minus(length, 1)))
 
 
 @rule("randint")

@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import Final
 
 from jitscope.ir.abstract import MAX_VALUES, Extremes, Shape, Size, product
 from jitscope.operators.rules.dtypes import DType
-from jitscope.operators.rules.element_functions import Compute, as_integer
-from jitscope.operators.rules.size_arithmetic import minus, times, total
+from jitscope.operators.rules.element_functions import (
+    Compute,
+    as_integer,
+    clamped,
+    floored,
+    floored_remainder,
+    subtracted_from,
+)
+from jitscope.operators.rules.size_arithmetic import divided, is_empty, larger, minus, reaches, smaller, times, total
 from jitscope.operators.rules.support import Ints, Tensor
 
 _LIMITS: Final = {"int64": 2**63, "int32": 2**31, "float64": 2**53, "float32": 2**24}
 """The dtypes that keep extremes, and below what each holds a whole number exactly."""
+_SIGNS: Final[dict[Compute, tuple[int, int]]] = {operator.add: (1, 1), operator.sub: (1, -1), subtracted_from: (-1, 1)}
 
 
 def ranged(dtype: DType, shape: Shape | None, extremes: Extremes | None) -> Tensor:
@@ -96,17 +105,81 @@ def part_of(x: Tensor, shape: Shape, at: int, start: Size, step: Size) -> Tensor
     return progression(x.dtype, shape, at - len(shape), first, times(step, extremes.step))
 
 
-def combined(compute: Compute, a: Tensor, b: Tensor, dtype: DType, shape: Shape | None) -> Tensor:
-    """A sum, difference or product, of which one operand has the same value throughout."""
-    left = extremes_of(a)
-    right = left and extremes_of(b)
-    if left is None or right is None or compute not in (operator.add, operator.sub, operator.mul):
+def shuffled(x: Tensor, shape: Shape | None) -> Tensor:
+    """Each of the same values at least once, in any order."""
+    extremes = extremes_of(x) if x.counters else None
+    return ranged(x.dtype, shape, extremes and Extremes(extremes.first, extremes.last))
+
+
+def together(tensors: Sequence[Tensor], dtype: DType, shape: Shape) -> Tensor:
+    """All the values of several tensors."""
+    ends: list[Size] = []
+    for x in tensors:
+        extremes = extremes_of(x)
+        if extremes is None or is_empty(x.shape) is not False:
+            return Tensor(dtype, shape)
+        ends += _ascending(extremes)
+    return ranged(dtype, shape, Extremes(reduce(smaller, ends[::2]), reduce(larger, ends[1::2])))
+
+
+def _ascending(extremes: Extremes) -> tuple[Size, Size]:
+    first, last, axis, step = extremes
+    if axis is not None and isinstance(step, int):
+        return (first, last) if step >= 0 else (last, first)
+    return smaller(first, last), larger(first, last)
+
+
+def combined(compute: Compute, operands: Sequence[Tensor], dtype: DType, shape: Shape | None) -> Tensor:
+    """The result of a pointwise function. Both extremes must occur in it, or a valid index would be refused."""
+    ranges: list[Extremes] = []
+    for x in operands:
+        extremes = extremes_of(x)
+        if extremes is None:
+            return Tensor(dtype, shape)
+        ranges.append(extremes)
+    varying = [at for at, each in enumerate(ranges) if each.first != each.last] or [0]
+    if len(varying) == 2 and compute in (operator.add, operator.sub, subtracted_from):
+        signs = _SIGNS[compute]
+        return ranged(dtype, shape, _sum(*[_affine(each, sign, 0) for each, sign in zip(ranges, signs, strict=True)]))
+    if len(varying) > 1:
         return Tensor(dtype, shape)
-    signs = (1, -1 if compute is operator.sub else 1)
-    if right.first != right.last:
-        a, left, right, signs = b, right, left, signs[::-1]
-    if right.first != right.last:
-        return Tensor(dtype, shape)
-    scale, shift = (right.first, 0) if compute is operator.mul else (signs[0], times(signs[1], right.first))
-    first, last = [total(times(end, scale), shift) for end in (left.first, left.last)]
-    return spread_over(a, dtype, shape, Extremes(first, last, left.axis, times(left.step, scale)))
+    at = varying[0]
+    found = _with_numbers(compute, ranges[at], at, [each.first for each in ranges[:at] + ranges[at + 1 :]])
+    return Tensor(dtype, shape) if found is None else spread_over(operands[at], dtype, shape, found)
+
+
+def _affine(x: Extremes, scale: Size, shift: Size) -> Extremes:
+    first, last = [total(times(end, scale), shift) for end in (x.first, x.last)]
+    return Extremes(first, last, x.axis, times(x.step, scale))
+
+
+def _sum(a: Extremes, b: Extremes) -> Extremes | None:
+    """Along different dimensions, as in relative positions, every value of one meets every value of the other."""
+    if a.axis is None or b.axis is None or a.axis == b.axis:
+        return None
+    low, high = [total(*ends) for ends in zip(_ascending(a), _ascending(b), strict=True)]
+    return Extremes(low, high)
+
+
+def _with_numbers(compute: Compute, x: Extremes, at: int, numbers: list[Size]) -> Extremes | None:
+    """`x` is the operand at this place, and each of the others has one value throughout."""
+    if compute is operator.neg:
+        return _affine(x, -1, 0)
+    if compute is operator.mul:
+        return _affine(x, numbers[0], 0)
+    if compute in _SIGNS:
+        return _affine(x, _SIGNS[compute][at], times(_SIGNS[compute][1 - at], numbers[0]))
+    ends = [x.first, x.last]
+    if compute in (min, max):
+        ends = [(smaller if compute is min else larger)(end, numbers[0]) for end in ends]
+    elif compute is clamped and at == 0:
+        ends = [smaller(larger(end, numbers[0]), numbers[1]) for end in ends]
+    elif at != 0 or not numbers or reaches(numbers[0], 1) is not True:
+        return None
+    elif compute is floored:
+        ends = [divided(end, numbers[0]) for end in ends]
+    elif compute is floored_remainder and x.axis is not None and (x.first, x.step) == (0, 1):
+        ends = [0, smaller(x.last, minus(numbers[0], 1))]
+    else:
+        return None
+    return Extremes(ends[0], ends[1])

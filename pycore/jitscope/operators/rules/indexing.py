@@ -269,7 +269,13 @@ def nonzero_static(x: Tensor, /, size: Size) -> Tensor:
 @rule("one_hot")
 def one_hot(context: Context, x: Tensor, classes: Size, /) -> Tensor:
     check_indices(x)
-    classes = context.fresh(1) if classes == -1 else positive(context, requested(context, classes), "number of classes")
+    is_given = classes != -1
+    classes = positive(context, requested(context, classes), "number of classes") if is_given else context.fresh(1)
+    for number in _outermost(context, x):
+        require(
+            context, exceeds(classes, number) if is_given else True, "expects classes below {}, got {}", classes, number
+        )
+        require(context, reaches(number, 0), "expects classes that are not negative, got {}", number)
     return Tensor("int64", None if x.shape is None else (*x.shape, classes))
 
 

@@ -9,7 +9,7 @@ from jitscope.ir.abstract import UNKNOWN, Several, Shape, Size, Unknown, Unknown
 from jitscope.operators.rules.dtypes import promote_all
 from jitscope.operators.rules.element_functions import as_integer
 from jitscope.operators.rules.elements import holding, integers, joined, picked, small, strides_of, taken
-from jitscope.operators.rules.extremes import spread_over
+from jitscope.operators.rules.extremes import shuffled, spread_over, together
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import agree, checked, decided, positive, require, same_shape, share
 from jitscope.operators.rules.size_arithmetic import (
@@ -79,7 +79,8 @@ def cat(context: Context, tensors: Tensors | Several, /, dim: Maybe[int]) -> Ten
         except RejectedError:
             raise RejectedError(f"expects {what}, got {format_shape(first)} and {format_shape(shape)}") from None
     result = replaced(common, at, total(*[shape[at] for shape in shapes]) if len(shapes) == len(parts) else None)
-    return holding(dtype, result, joined(parts, at, result))
+    values = joined(parts, at, result)
+    return together(parts, dtype, result) if values is None else holding(dtype, result, values)
 
 
 @rule("stack")
@@ -128,7 +129,7 @@ def meshgrid(tensors: Tensors, /, indexing: str = "ij") -> Tensors:
     sizes = [x.numel for x in tensors]
     if indexing == "xy":
         sizes[:2] = sizes[:2][::-1]
-    return [Tensor(x.dtype, tuple(sizes)) for x in tensors]
+    return [shuffled(x, tuple(sizes)) for x in tensors]
 
 
 @rule("cartesian_prod", is_view=True)
@@ -289,7 +290,8 @@ def repeat_elements(
         x, dim = ravel(x), 0
     size, counts = size_at(x, dim), repeats.numel
     require(context, either(equals(counts, 1), equals(counts, size)), "expects 1 or {} counts, got {}", size, counts)
-    return resized(x, dim, _repeated(context, repeats, output_size, size))
+    result = resized(x, dim, _repeated(context, repeats, output_size, size))
+    return shuffled(x, result.shape) if min(integers(repeats) or [0]) > 0 else result
 
 
 @rule("repeat_interleave")
@@ -300,7 +302,7 @@ def repeat_indices(context: Context, repeats: Tensor, /, output_size: Maybe[Inte
 @rule("flip")
 def flip(x: Tensor, dims: Maybe[Ints], /) -> Tensor:
     if x.values is None or not (shape := small(x.shape)) or isinstance(dims, Unknown):
-        return like(x)
+        return shuffled(x, x.shape)
     for at in [axis(dim, len(shape)) for dim in dims]:
         x = Tensor(x.dtype, shape, taken(x, at, range(shape[at])[::-1]))
     return reshaped(x, shape)
@@ -314,7 +316,7 @@ def shuffle_channels(context: Context, x: Tensor, groups: Size, /) -> Tensor:
 
 @rule("roll fliplr flipud fft_fftshift fft_ifftshift")
 def shuffle(x: Tensor, /) -> Tensor:
-    return like(x)
+    return shuffled(x, x.shape)
 
 
 @rule("rot90", keeps_dtype=True)

@@ -58,8 +58,8 @@ def apply(
     dtype = result(common)
     if compute is None or not operands[0].counters:
         return Tensor(dtype, shape)
-    if len(operands) == 2 and (operands[0].values is None or operands[1].values is None or small(shape) is None):
-        return combined(compute, operands[0], operands[1], dtype, shape)
+    if any([x.values is None for x in operands]) or (len(operands) > 1 and small(shape) is None):
+        return combined(compute, operands, dtype, shape)
     return holding(dtype, shape, mapped(context, compute, operands, shape, common if result is _boolean else dtype))
 
 
@@ -154,7 +154,7 @@ _BINARY: Final[list[tuple[str, Result, Compute | None]]] = [
 def _unary(names: str, result: Result, compute: Compute | None) -> None:
     @rule(names)
     def unary(context: Context, x: Tensor, /) -> Tensor:
-        if compute is None or x.values is None:
+        if compute is None or not x.counters:
             return Tensor(result(x.dtype), x.shape)
         return apply(context, [x], result, compute)
 

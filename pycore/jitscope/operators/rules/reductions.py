@@ -7,12 +7,12 @@ import math
 from collections.abc import Callable
 from typing import Final
 
-from jitscope.ir.abstract import Element, Shape, Size, Unknown, product
+from jitscope.ir.abstract import Element, Extremes, Shape, Size, Unknown, product
 from jitscope.operators.rules import dtypes
 from jitscope.operators.rules.dtypes import Cast, DType, accumulated, chosen, to_float, to_real
 from jitscope.operators.rules.element_functions import Compute, as_integer
 from jitscope.operators.rules.elements import has_formula, holding, permuted, small
-from jitscope.operators.rules.extremes import extremes_of, progression
+from jitscope.operators.rules.extremes import extremes_of, progression, ranged
 from jitscope.operators.rules.pointwise import Result, apply
 from jitscope.operators.rules.registry import rule
 from jitscope.operators.rules.requirements import (
@@ -258,8 +258,9 @@ def sort(x: Tensor, /) -> Pair:
 
 
 @rule("argsort")
-def argsort(x: Tensor, /) -> Tensor:
-    return Tensor("int64", x.shape)
+def argsort(x: Tensor, /, dim: Maybe[int]) -> Tensor:
+    last = minus(size_at(x, dim), 1) if x.shape and isinstance(dim, int) else None
+    return ranged("int64", x.shape, Extremes(0, last))
 
 
 @rule("topk", keeps_dtype=True)
