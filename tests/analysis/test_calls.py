@@ -16,11 +16,16 @@ ANSWERS = json.loads((FIXTURES / "answers.json").read_text())
 def test_a_call_has_the_answer_that_pytorch_gave(name, inputs, expected):
     model = jitscope.load(FIXTURES / name)
     if expected is None:
-        with pytest.raises(jitscope.Error, match="It takes" if name.endswith(".pt2") else None):
+        with pytest.raises(jitscope.Error, match="It takes|as when it was exported" if name.endswith(".pt2") else None):
             jitscope.summarize(model, inputs)
     else:
         found = jitscope.summarize(model, inputs).to_dict()
         assert [list(pair) for pair in zip(found["output_dtypes"], found["outputs"], strict=True)] == expected
+
+
+def test_a_refusal_gives_the_ranges_that_the_program_takes():
+    with pytest.raises(jitscope.Error, match=r"takes x: float32\[N,2\], y: float32\[N,2\], where N >= 3 and N <= 6"):
+        jitscope.summarize(jitscope.load(FIXTURES / "shared.pt2"), ["float32[4,2]", "float32[5,2]"])
 
 
 def summary_of(source, *inputs):
@@ -59,6 +64,31 @@ def f(batch: Batch):
 def test_a_shape_in_another_notation_gets_the_right_form(text):
     with pytest.raises(jitscope.Error, match=r"float32\[1,3,16,16\]"):
         summary_of("def f(x):\n    return x\n", text)
+
+
+@pytest.mark.parametrize(
+    ("call", "inputs", "expected"),
+    [
+        ("_grouped_mm(a, b, c)", ["bfloat16[32,16]", "bfloat16[4,16,8]", "int32[4]"], ("bfloat16", [32, 8])),
+        (
+            "_scaled_mm(a, b, c, c, out_dtype=torch.float16)",
+            ["float8_e4m3fn[32,16]", "float8_e4m3fn[16,8]", "float32[]"],
+            ("float16", [32, 8]),
+        ),
+    ],
+)
+def test_the_products_of_experts_and_of_float8(call, inputs, expected):
+    found = summary_of(f"def f(a, b, c):\n    return torch.{call}\n", *inputs).to_dict()
+    assert (found["output_dtypes"][0], found["outputs"][0], found["flops"]) == (*expected, 2 * 32 * 16 * 8)
+
+
+def test_the_manual_names_the_products_that_count_no_flops():
+    manual = (Path(jitscope.__file__).parents[2] / "docs/shape-rules.md").read_text(encoding="utf-8")
+    calls = {"mv": "a[0], a[0, 0]", "dot": "a[0, 0], a[0, 0]", "addbmm": "a[0], a, a", "bilinear": "a[0], a[0], a"}
+    for name, operands in calls.items():
+        assert summary_of(f"def f(a):\n    return torch.{name}({operands})\n", "float32[3,3,3]").flops == 0
+        assert f"`{name}`" in manual.partition("## FLOPs")[2]
+    assert "skips its fused CPU kernels" in manual
 
 
 def test_named_sizes_give_formulas():

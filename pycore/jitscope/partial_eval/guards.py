@@ -75,6 +75,11 @@ class _Checker:
         if self._ev.sizes.require(holds, f"the exported program {reason}"):
             return
         takes = ", ".join([f"{value.name}: {describe(value.known, value.type)}" for value in self._declared])
+        sizes = [size for value in self._declared for size in (*(value.shape or ()), value.known)]
+        symbols = sorted({each for size in sizes if isinstance(size, Formula) for each in symbols_in(size)})
+        ranges = [f"{each.name} >= {each.lower}" for each in symbols if (each.lower or 1) > 1]
+        ranges += [f"{each.name} <= {each.upper}" for each in symbols if each.upper is not None]
+        takes += f", where {' and '.join(ranges)}" if ranges else ""
         message = (
             f"{given.name} is {describe(given.known, given.type)}, but the exported program {reason}. It takes {takes}"
         )

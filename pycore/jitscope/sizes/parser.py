@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import operator
 import re
 from collections.abc import Callable, Mapping
@@ -23,6 +24,13 @@ _ARITHMETIC: Final[dict[type[ast.AST], Callable[[Integer, Integer], Integer]]] =
     ast.Mult: operator.mul,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
+}
+_LARGEST_TERM: Final = 2**20
+_DECIMALS: Final = 10**6
+_ROUNDINGS: Final[dict[str, Callable[[Integer, int], Integer]]] = {
+    "floor": operator.floordiv,
+    "ceil": lambda top, bottom: -(-top // bottom),
+    **dict.fromkeys(("int", "trunc"), lambda top, bottom: maximum(top, 0) // bottom - maximum(-top, 0) // bottom),
 }
 _COMPARISONS: Final[dict[type[ast.AST], Callable[[Integer, Integer], Truth]]] = {
     ast.Eq: equal,
@@ -80,11 +88,41 @@ def _size(node: ast.expr, symbols: Mapping[str, Integer]) -> Integer:
             result = _ARITHMETIC[type(sign)](_size(left, symbols), _size(right, symbols))
         case ast.Call(ast.Name("min" | "max" as name), [_, _, *_] as operands, []):
             result = (minimum if name == "min" else maximum)(*[_size(operand, symbols) for operand in operands])
+        case ast.Call(ast.Name(name), [operand], []) if name in _ROUNDINGS:
+            result = _ROUNDINGS[name](*_fraction(operand, symbols))
         case _:
             raise Error("use whole numbers, names, + - * // % **, min and max")
     if isinstance(result, int) and abs(result) > MAX_NUMBER:
         raise UnknownValueError
     return result
+
+
+def _fraction(node: ast.expr, symbols: Mapping[str, Integer]) -> tuple[Integer, int]:
+    """A numerator and a positive denominator. Only the last step may round, so that it decides as floats do."""
+    match node:
+        case ast.Constant(float(number)) if math.isfinite(number):
+            if abs(number) > _LARGEST_TERM or round(number * _DECIMALS) / _DECIMALS != number:
+                raise Error("its result depends on how floats are rounded")
+            common = math.gcd(round(number * _DECIMALS), _DECIMALS)
+            return round(number * _DECIMALS) // common, _DECIMALS // common
+        case ast.Call(ast.Name("float"), [operand], []):
+            return _fraction(operand, symbols)
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() as sign, right):
+            (a, b), (c, d) = _fraction(left, symbols), _fraction(right, symbols)
+            if b.bit_count() > 1 or d.bit_count() > 1 or b * d > _LARGEST_TERM:
+                raise Error("its result depends on how floats are rounded")
+            if isinstance(sign, ast.Mult):
+                return a * c, b * d
+            if not isinstance(sign, ast.Div):
+                return _ARITHMETIC[type(sign)](a * d, c * b), b * d
+            if not isinstance(c, int) or not 0 < c <= _LARGEST_TERM:
+                raise Error("use / only with a positive number")
+            return a * d, b * c
+    return _size(node, symbols), 1
+
+
+def _compared(sign: ast.cmpop, left: tuple[Integer, int], right: tuple[Integer, int]) -> Truth:
+    return _COMPARISONS[type(sign)](left[0] * right[1], right[0] * left[1])
 
 
 def _condition(node: ast.expr, symbols: Mapping[str, Integer]) -> Truth:
@@ -98,6 +136,6 @@ def _condition(node: ast.expr, symbols: Mapping[str, Integer]) -> Truth:
         case ast.Compare(left, [ast.In()], [ast.Tuple(choices)]):
             return any_of(*[equal(_size(left, symbols), _size(choice, symbols)) for choice in choices])
         case ast.Compare(left, signs, others) if all([type(sign) in _COMPARISONS for sign in signs]):
-            sizes = [_size(operand, symbols) for operand in (left, *others)]
-            return all_of(*[_COMPARISONS[type(sign)](sizes[at], sizes[at + 1]) for at, sign in enumerate(signs)])
+            sides = [_fraction(operand, symbols) for operand in (left, *others)]
+            return all_of(*[_compared(sign, sides[at], sides[at + 1]) for at, sign in enumerate(signs)])
     raise Error("use comparisons of sizes, with and, or, not and in")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from jitscope.dtypes import BY_NAME, BY_NUMBER
 from jitscope.ir import types
 from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Several
 from jitscope.ir.subtyping import alternatives, can_be_none, is_subtype
@@ -148,6 +149,15 @@ def check(ev: Evaluator, node: Node, env: Env) -> None:
         args[0] is False or (condition is not None and not ev.sizes.require(condition, f"checks: {message}"))
     ):
         raise ev.reject(node, args, f"fails a check: {message}")
+    if node.kind == "aten::_assert_tensor_metadata" and type(args[0]) is TensorValue and len(args) > 3:
+        found, number = ev.know.info(args[0]).dtype, args[3]
+        if (
+            found in BY_NAME
+            and type(number) is int
+            and number in range(len(BY_NUMBER))
+            and BY_NAME[found].number != number
+        ):
+            raise ev.reject(node, args, f"expects {BY_NUMBER[number].name}, as when it was exported, got {found}")
     if is_assertion and args[0] is not True:
         ev.emit(node, args, "guard")
     env.update([(output, None) for output in node.outputs])

@@ -41,7 +41,8 @@ def read_conditions(
     conditions = []
     for guard in guards:
         try:
-            condition = parse_condition(re.sub(_OPERAND, size, guard), symbols)
+            plain = re.sub(r"\b(math\.|torch\.sym_)", "", re.sub(_OPERAND, size, guard))
+            condition = parse_condition(plain, symbols)
         except Error:
             warn(f"inputs are not held against this guard of the program: {shorten(guard)}")
             continue

@@ -41,6 +41,13 @@ class Symbols:
 
     def __init__(self, ranges: dict[str, Any]) -> None:
         self._ranges = ranges
+        self._held_by_others = {
+            name
+            for size, bounds in ranges.items()
+            if type(lower := (bounds or {}).get("min_val")) is int and lower > 2
+            for name in re.findall(r"\w+", size)
+        }
+        """The lower bound of a size such as `3*s0 + 2` is checked, and so holds for `s0` too."""
         self._symbols: dict[str, Formula] = {}
         self._names: set[str] = set()
         self._sizes: dict[str, Integer | None] = {}
@@ -62,7 +69,8 @@ class Symbols:
             lower, upper = [bound if type(bound) is int else None for bound in map(bounds.get, ("min_val", "max_val"))]
             # Export assumes that a size is at least 2, and then lets the program run on less.
             is_backed = not name.startswith("u")
-            lower = 1 if is_backed and (lower is None or lower <= 2) else lower
+            is_held = lower == 2 and name in self._held_by_others
+            lower = 1 if is_backed and (lower is None or lower <= 2) and not is_held else lower
             shown = unused(letter if is_backed else "u", self._names)
             self._names.add(shown)
             self._symbols[name] = symbol(shown, lower, upper, depends_on_data=not is_backed)
