@@ -28,6 +28,7 @@ _MOST_SPLICED: Final = 3
 _ON_SIZES: Final = {
     "aten::add": "aten::add",
     "aten::sub": "aten::sub",
+    "aten::rsub": "aten::sub",
     "aten::mul": "aten::mul",
     "aten::neg": "aten::neg",
     "aten::floor_divide": "aten::floordiv",
@@ -162,6 +163,8 @@ class _Copier:
                 inputs[1] = self._constant(number)
             else:
                 inputs[1] = self._size(inputs[1]) or inputs[1]
+        if node.kind == "aten::fill_" and (number := _filling(inputs[1])) is not None:
+            inputs[1] = self._constant(number)
         return None
 
     def _size(self, value: Value) -> Value | None:
@@ -181,7 +184,7 @@ class _Copier:
         operands = [size for value in inputs[:2] if (size := self._size(value))]
         if kind is None or extra not in ([], [1]) or len(operands) != len(inputs[:2]):
             return None
-        result = self._add(Node(kind, operands))
+        result = self._add(Node(kind, operands[::-1] if node.kind == "aten::rsub" else operands))
         result.schema = next(s for s in overloads(kind) if all([a.type is t.INT for a in s.arguments]))
         return result.add_output(t.INT)
 
@@ -246,6 +249,15 @@ def _number_in(value: Value) -> int | float | None:
     if isinstance(held, Tensor) and not held.shape and held.dtype in ("int64", "float64") and held.has_data:
         number: int | float = held.flat()[0]
         return number
+    return None
+
+
+def _filling(value: Value) -> int | float | None:
+    """The number that a trace assigned to a subscript. `fill_` checks a number's range, so it must fit any dtype."""
+    held = constant_value(value)
+    if isinstance(held, Tensor) and not held.shape and held.dtype in ("float32", "float64", "int64") and held.has_data:
+        number: int | float = held.flat()[0]
+        return number if 0 <= number < 128 else None
     return None
 
 

@@ -20,19 +20,11 @@ class View(NamedTuple):
     base: ast.expr
     items: list[ast.expr]
     rank: int
-    """How many dimensions of the result the items account for."""
+    """How many dimensions of the result the items account for. After `...`, the last one indexed, from the end."""
 
     @property
     def tree(self) -> ast.expr:
-        items = list(self.items)
-        has_ellipsis = is_literal(items[0], ...)
-        while len(items) > 1 and not has_ellipsis and _is_whole(items[-1]):
-            items.pop()
-        return trees.subscript(self.base, items[0] if len(items) == 1 else trees.tuple_of(items))
-
-
-def _is_whole(item: ast.expr) -> bool:
-    return isinstance(item, ast.Slice) and not (item.lower or item.upper or item.step)
+        return trees.subscript(self.base, self.items[0] if len(self.items) == 1 else trees.tuple_of(self.items))
 
 
 def slice_of(start: ast.expr, end: ast.expr, step: ast.expr) -> ast.Slice:
@@ -55,7 +47,7 @@ def extend_view(scope: Scope, node: Node, earlier: View | None) -> View | None:
         or abs(at) > _MOST_DIMENSIONS
     ):
         return None
-    if earlier is not None and not 0 <= earlier.rank <= at:
+    if earlier and not (0 <= earlier.rank <= at or (earlier.rank < at < 0 and node.kind != "aten::unsqueeze")):
         earlier = None
     item: ast.expr
     if node.kind == "aten::unsqueeze":
@@ -65,7 +57,8 @@ def extend_view(scope: Scope, node: Node, earlier: View | None) -> View | None:
     else:
         item = rest[0] if node.kind == "aten::select" else slice_of(*rest)
     if at < 0:
-        return View(tensor, [code("..."), item, *[ast.Slice()] * (-at - 1)], -1)
+        base, items = (earlier.base, earlier.items[:at]) if earlier else (tensor, [code("...")])
+        return View(base, [*items, item, *[ast.Slice()] * (-at - 1)], at)
     base, items, rank = earlier or View(tensor, [], 0)
     return View(base, [*items, *[ast.Slice()] * (at - rank), item], at + (node.kind != "aten::select"))
 
@@ -88,4 +81,7 @@ def indexed_by_tensors(scope: Scope, tensor: Value, indices: Value) -> ast.expr 
         [item.type in (t.TENSOR, t.NONE) or is_literal(scope.values[item], None) for item in indices.node.inputs]
     ):
         return None
-    return View(scope.operand(tensor), [ast.Slice() if is_literal(i, None) else i for i in listed.elts], -1).tree
+    items = list(listed.elts)
+    while len(items) > 1 and is_literal(items[-1], None):
+        items.pop()
+    return View(scope.operand(tensor), [ast.Slice() if is_literal(i, None) else i for i in items], -1).tree
