@@ -27,6 +27,10 @@ BODIES = {
     "sizes": "*lead, c = x.shape\nreturn x.reshape(*lead, 2, c // 2).sum(-1).view(x.shape[:-1] + (2,))",
     "size arithmetic": "n = x.size(0)\nreturn x[: max(n - 1, 1)] * math.sqrt(n)"
     " / int(n ** 0.5) + n ** 2 + math.ceil(n / 2)",
+    "power of two": "n = 2 ** math.ceil(math.log2(x.size(0)))\nreturn x.new_ones(n - len(x) + 1) * 2 ** -len(x)",
+    "ragged lists": "paths = []\nfor row in x:\n  path = [row.argmax().item()]\n  for v in row:\n    path.append(v)\n"
+    "  paths.append((row, path[::-1]))\nreturn paths",
+    "fork": "return torch.jit.wait(torch.jit.fork(self.a, x))",
     "boolean": "return x * 2 if x.size(0) > 2 and (x.sum() > 0 or not x.mean() < -9) else x",
     "optional": "y = x if x.sum() > 0 else None\nreturn x * 3 if y is None else y + 1",
     "guard": "assert x.size(-1) == 4, f'got {x.shape}'\nif x.size(0) > 99:\n  raise ValueError('long')\nreturn x",

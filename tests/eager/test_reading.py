@@ -197,3 +197,30 @@ def test_a_pickled_module_with_its_own_classes_asks_for_them_by_name():
     model = jitscope.load(FIXTURES / "small.txt", weights=FIXTURES / "own_classes.pt")
     assert operators(model) == operators(jitscope.load(FIXTURES / "small.txt"))
     assert all(tensor.has_data for tensor in model.state_dict().values())
+
+
+def test_a_padding_may_be_worked_out_in_numpy(read):
+    model = read(
+        """
+        import numpy as np
+        def same(kernel, dilation):
+            spans = (np.atleast_1d(kernel) - 1) * np.atleast_1d(dilation)
+            if np.any(spans % 2 == 1):
+                raise ValueError("even")
+            return tuple(int(side) for side in spans / 2)
+        def net(kernel): return nn.Conv2d(1, 1, kernel, padding=same(kernel, 3), dilation=3)
+    """,
+        "net((3, 5))",
+    )
+    assert model.root.attributes["padding"] == (3, 6)
+
+
+def test_a_buffer_of_unknown_shape_is_named_and_the_rest_is_drawn(read):
+    model = read("""
+        class Net(nn.Linear):
+            def __init__(self):
+                super().__init__(2, 3)
+                self.register_buffer("kept", torch.rand(9).nonzero())
+    """)
+    assert jitscope.summarize(model, ["float32[4,2]"]).outputs == [[4, 3]]
+    assert model.warnings == ["The shapes of these buffers cannot be told without running the code: kept"]

@@ -123,6 +123,8 @@ def summarize(model: Model, inputs: Sequence[str] | None = None, *, function: Fu
         if inputs:
             raise Error(f"this file ({model.format}) holds no graph to give inputs to")
         return Summary(model, None)
+    if inputs and function is None:
+        model = model.after_first_call(inputs)
     try:
         evaluation = evaluate(model, function, inputs)
     except CompileError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from jitscope.diagnostics import Error
@@ -54,6 +54,10 @@ class Model:
     def example_inputs(self, method: str) -> list[object] | None:
         """The arguments after `self` that a method of the root was traced or exported with."""
         return None
+
+    def after_first_call(self, inputs: Sequence[str]) -> Model:
+        """The model whose lazy layers have taken their sizes from these inputs of its entry. Most have none."""
+        return self
 
     def _repr_html_(self) -> str | None:
         """How Jupyter shows a model. On None it shows the `repr`."""

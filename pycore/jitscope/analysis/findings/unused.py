@@ -7,7 +7,7 @@ counts as used. Wherever a module goes out of sight, all that it holds counts as
 from __future__ import annotations
 
 from math import prod
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 from jitscope.analysis.findings.finding import Finding, Place, counted
 from jitscope.analysis.findings.runs import is_public, public_methods
@@ -18,8 +18,10 @@ from jitscope.model.attribute_uses import uses_of
 from jitscope.model.modules import ModuleInfo, TensorInfo, dotted, module_tree
 
 if TYPE_CHECKING:
+    from jitscope.formats.tensors.tensor import Tensor
     from jitscope.ir.function import Function
     from jitscope.ir.graph import Node, Value
+    from jitscope.model.lookup import Target
     from jitscope.model.model import Model
 
 _Modules: TypeAlias = frozenset[ModuleInfo]
@@ -27,24 +29,28 @@ _Modules: TypeAlias = frozenset[ModuleInfo]
 _NONE: _Modules = frozenset()
 
 
+@runtime_checkable
+class _KnowsReach(Protocol):
+    """A model read from source, whose graphs each show only one mode and one form of input."""
+
+    def reachable_tensors(self) -> set[Tensor]: ...
+
+
 def find_unused(model: Model, skipped: list[str]) -> list[Finding]:
     tree = module_tree(model) if model.root is not None else None
     targets = public_methods(model)
     if tree is None or not targets:
         return []
-    if targets[0].function.is_dynamically_typed:
-        skipped.append(
-            "Unused weights: a graph read from source shows one mode and one form of input, not all the code."
-        )
-        return []
-    reader = _Reader(tree)
-    for function, module in targets:
-        reader.follow(function, module or tree)
-    for module in {module: None for module, _ in reader.unread()}:
-        for owner in reader.lineage(module):
-            for function in _exported_methods(owner):
-                reader.follow(function, owner)
-    unread = reader.unread()
+    if isinstance(model, _KnowsReach):
+        try:
+            unread = _unreached(tree, model.reachable_tensors())
+        except Error as error:
+            skipped.append(f"Unused weights: {str(error).splitlines()[0]}")
+            return []
+        advice = "Use them in forward, or delete them."
+    else:
+        unread = _unread(tree, targets)
+        advice = "If they belong to a branch that the trace did not take, script the model. Otherwise delete them."
     count = sum([prod(tensor.shape) for _, tensor in unread])
     if not count:
         return []
@@ -55,10 +61,27 @@ def find_unused(model: Model, skipped: list[str]) -> list[Finding]:
         Finding(
             "unused-weights",
             f"No public method reads {counted(count, 'parameter')} ({percent}) in {counted(len(unread), 'tensor')}.",
-            "If they belong to a branch that the trace did not take, script the model. Otherwise delete them.",
+            advice,
             [Place(module.path, tensor=tensor.name) for module, tensor in unread],
         )
     ]
+
+
+def _unread(tree: ModuleInfo, targets: list[Target]) -> list[tuple[ModuleInfo, TensorInfo]]:
+    reader = _Reader(tree)
+    for function, module in targets:
+        reader.follow(function, module or tree)
+    for module in {module: None for module, _ in reader.unread()}:
+        for owner in reader.lineage(module):
+            for function in _exported_methods(owner):
+                reader.follow(function, owner)
+    return reader.unread()
+
+
+def _unreached(tree: ModuleInfo, reached: set[Tensor]) -> list[tuple[ModuleInfo, TensorInfo]]:
+    tensors = [(module, info) for module in tree.walk() for info in module.tensors if info.role == "parameter"]
+    used = {info.tied_to or info.name for _, info in tensors if info.value in reached}
+    return [(module, info) for module, info in tensors if info.tied_to is None and info.name not in used]
 
 
 def _exported_methods(module: ModuleInfo) -> list[Function]:

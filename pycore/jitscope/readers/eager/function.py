@@ -19,7 +19,7 @@ from jitscope.ir.subtyping import join
 from jitscope.ir.values import Device, type_of
 from jitscope.readers.eager.parameters import parameters_of
 from jitscope.readers.eager.python import calls, objects
-from jitscope.readers.eager.python.machine import Machine, NotFollowedError, Raised, Region, refill
+from jitscope.readers.eager.python.machine import LimitError, Machine, NotFollowedError, Raised, Region, refill
 from jitscope.readers.eager.python.values import SCALARS, Closure, Frame, Object, Term, Traced
 from jitscope.readers.eager.running import interpreting
 from jitscope.readers.eager.tracing import control
@@ -54,7 +54,7 @@ class EagerFunction(Function):
 
     def specialized(self, described: Sequence[object]) -> Function:
         form = self._form([_outline(value, with_sizes=False) for value in described])
-        if isinstance(form, Form) and form.stopped_by is not None:
+        if not isinstance(form, LimitError) and (isinstance(form, CompileError) or form.stopped_by is not None):
             sized = [_outline(value, with_sizes=True) for value in described]
             form = self._form(sized)
             if isinstance(form, Form) and form.stopped_by is not None and sized and _is_complete(sized):

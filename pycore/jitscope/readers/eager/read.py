@@ -33,10 +33,11 @@ def read_program(program: Program, build: str | None, weights: Model | None, off
         except ChooseBuildError as error:
             offer.question = error.problem if error.candidates else ""
             raise
+        program.vm.weights = weights.state_dict() if weights else None
         tree = Tree(program.build(offer.build))
         warnings: list[str] = []
         if weights is not None:
-            offer.weights = joining.join(tree.state, weights.state_dict(), warnings)
+            offer.weights = joining.join(tree.state, weights.state_dict(), program.vm.weights_taken, warnings)
         model = EagerModel("nn.Module source" + (f" with {weights.format}" if weights else ""), program.vm, tree)
         model.warnings += warnings
     if model.entry is None:

@@ -10,7 +10,7 @@ from jitscope.ir import types as t
 from jitscope.ir.abstract import AbstractTensor
 from jitscope.ir.values import Instance, type_of
 from jitscope.model.modules import dotted
-from jitscope.readers.eager.python.values import Object, Opaque, Term, Traced, is_module, is_tensor
+from jitscope.readers.eager.python.values import Object, Opaque, Term, Traced, is_measured, is_module, is_tensor
 from jitscope.readers.eager.tracing.modules import buffers_of
 
 MOST_MODULES = 100_000
@@ -27,7 +27,10 @@ class Tree:
         """As `state_dict()` lists it: a module that is used twice is there under both paths."""
         self.unread: list[str] = []
         """The attributes that came from a package that is not read."""
+        self.unmeasured: list[str] = []
+        """The buffers whose shape is not known."""
         self._tensors: dict[Traced, Tensor] = {}
+        self._packed: dict[Traced, Instance] = {}
         self._visits = 0
         self._visit(root, "", [])
 
@@ -43,9 +46,12 @@ class Tree:
         tensors = {name: value for name, value in attributes.items() if is_tensor(value)}
         for name, tensor in sorted(tensors.items(), key=lambda pair: not pair[1].is_parameter):
             is_state = tensor.is_parameter or name in buffers
-            is_known = tensor.info.dtype is not None and type(tensor.info.numel) is int
-            if is_state and not is_known:
+            is_known = is_measured(tensor)
+            if tensor.is_parameter and not is_known:
                 raise Error(f"the shape of {dotted(path, name)} cannot be told without running the code")
+            if is_state and not is_known:
+                self.unmeasured.append(dotted(path, name))
+                continue
             if tensor.is_parameter or buffers.get(name):
                 self.state[dotted(path, name)] = tensor
             if is_first and is_known:
@@ -57,6 +63,8 @@ class Tree:
                 if value not in self.paths:
                     self.parents[value] = (module, name)
                 self._visit(value, dotted(path, name), [*around, module])
+            elif is_first and type(value) is Traced and value.packing is not None:
+                self.holders.setdefault(value, []).append((module, name))
             elif is_first and type(value) is Opaque and value.is_result:
                 self.unread.append(f"{dotted(path, name)} ({value.name})")
 
@@ -82,6 +90,8 @@ class Tree:
             return self.instances[value]
         if is_tensor(value):
             return self.tensor(value) if value in self.holders else self
+        if type(value) is Traced and value.packing is not None:
+            return self.packed(value)
         items = value if type(value) is tuple and len(value) <= 8 else [value]
         is_setting = all(
             [type(item) in (bool, float, str) or (type(item) is int and abs(item) < 1 << 63) for item in items]
@@ -96,3 +106,21 @@ class Tree:
             made.is_parameter, made.requires_grad = term.is_parameter, term.requires_grad
             self._tensors[term] = made
         return self._tensors[term]
+
+    def packed(self, term: Traced) -> Instance:
+        """As in a saved model, the object is known by the operator that made it and its arguments."""
+        assert term.packing is not None
+        assert isinstance(term.type, t.ClassType)
+        if term not in self._packed:
+            arguments = {str(at): self._argument(operand) for at, operand in enumerate(term.packing.operands)}
+            self._packed[term] = Instance(term.type, arguments, term.packing.operator)
+        return self._packed[term]
+
+    def _argument(self, operand: Term) -> object:
+        if type(operand) is list:
+            return [item if type(item) is int else None for item in operand]
+        if type(operand) is not Traced:
+            return operand
+        if operand.packing is not None:
+            return self.packed(operand)
+        return self.tensor(operand) if is_measured(operand) else None

@@ -45,27 +45,40 @@ def find_prefixes(state: Mapping[str, Traced], saved: Mapping[str, Tensor]) -> l
     return sorted([pair for pair, count in votes.items() if count == most], key=lambda pair: "ema" in pair[0].lower())
 
 
-def join(state: Mapping[str, Traced], saved: Mapping[str, Tensor], warnings: list[str]) -> list[str]:
-    """Gives each tensor of the model its saved values. Returns the report, whose faults are warnings too."""
+def _fits(term: Traced, tensor: Tensor) -> bool:
+    shape = term.info.shape or ()
+    pairs = zip(shape, tensor.shape, strict=False)
+    return len(shape) == len(tensor.shape) and all([a == b or (term.is_lazy and a == 0) for a, b in pairs])
+
+
+def join(state: Mapping[str, Traced], saved: Mapping[str, Tensor], taken: set[str], warnings: list[str]) -> list[str]:
+    """Gives each tensor of the model its saved values. Returns the report, whose faults are warnings too.
+
+    `taken` names the saved tensors that the build has read itself.
+    """
+    saved = {name: tensor for name, tensor in saved.items() if name in state or name not in taken}
+    if taken and not (state or saved):
+        return [f"{len(taken):,} tensors read by the build"]
     state = {_canonical(name): term for name, term in state.items()}
     saved = {_canonical(name): tensor for name, tensor in saved.items()}
     prefixes = find_prefixes(state, saved)
     if not prefixes:
         raise Error(
-            f"no tensor in the weights has a name that the model has. The model has {_listed(list(state)) or 'none'}; "
-            f"the file has {_listed(list(saved)) or 'none'}"
+            f"no tensor in the weights has a name that the model has. The model has {listed(list(state)) or 'none'}; "
+            f"the file has {listed(list(saved)) or 'none'}"
         )
     outer, inner = prefixes[0]
     if len(prefixes) > 1:
-        others = _listed([repr("".join(pair)) for pair in prefixes[1:]])
-        warnings.append(f"The weights under {outer + inner!r} are used. Those under {others} fit as well.")
+        rivals = listed([repr("".join(pair)) for pair in prefixes[1:]])
+        warnings.append(f"The weights under {outer + inner!r} are used. Those under {rivals} fit as well.")
     given = {inner + name[len(outer) :]: tensor for name, tensor in saved.items() if name.startswith(outer)}
     misshapen = []
     for name, tensor in given.items():
         if name not in state:
             continue
-        if (term := state[name]).info.shape == tensor.shape:
+        if _fits(term := state[name], tensor):
             term.saved = term.saved or tensor
+            term.info, term.is_lazy = AbstractTensor(term.info.dtype, tensor.shape), False
         else:
             misshapen.append(
                 f"{name} is {list(tensor.shape)} in the file and {list(term.info.shape or ())} in the model"
@@ -80,16 +93,17 @@ def join(state: Mapping[str, Traced], saved: Mapping[str, Tensor], warnings: lis
     faults = {"Missing": missing, "Unexpected": [name for name in given if name not in state], "Misshapen": misshapen}
     joined = sum([term.saved is not None for term in state.values()])
     place = f", from under '{outer}'" * bool(outer) + f", into '{inner}'" * bool(inner)
+    place += f"; {len(taken - state.keys()):,} more read by the build" * bool(taken - state.keys())
     report = [f"{joined:,} of {len(state):,} tensors joined{place}"]
     for label, names in faults.items():
         if names:
-            report.append(f"{label} in the weights ({len(names):,}): {_listed(names)}")
+            report.append(f"{label} in the weights ({len(names):,}): {listed(names)}")
     warnings += report[1:]
     if retyped:
         warnings.append(f"{len(retyped):,} tensors keep the dtype that the file gives them, such as {retyped[0]}")
     return report
 
 
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_LISTED:,} more" * (len(names) > _MOST_LISTED)
-    return ", ".join([shorten(name, 200) for name in names[:_MOST_LISTED]]) + more
+def listed(names: list[str], most: int = _MOST_LISTED) -> str:
+    more = f" and {len(names) - most:,} more" * (len(names) > most)
+    return ", ".join([shorten(name, 200) for name in names[:most]]) + more

@@ -21,14 +21,15 @@ _LIBRARY: Final = {
     "torch": "torch",
     "torch.nn": "nn",
     "torch.nn.functional": "functional",
+    **dict.fromkeys(["torch.ao", "torch.quantization", "torch.nn.quantized"], "quantization"),
     "numpy": "numpy",
     "einops": "einops",
     **dict.fromkeys(
-        "abc argparse collections contextlib copy dataclasses enum functools inspect itertools logging math numbers "
-        "operator os types typing typing_extensions warnings".split(),
+        "abc argparse collections contextlib copy dataclasses enum functools inspect itertools keyword logging math "
+        "numbers operator os types typing typing_extensions warnings".split(),
         "standard",
     ),
-    **dict.fromkeys(["timm", "lightning", "pytorch_lightning"], "ecosystem"),
+    **dict.fromkeys(["timm", "lightning", "pytorch_lightning", "safetensors"], "ecosystem"),
 }
 """The file under `library/` that defines each module. It also serves the modules inside that one."""
 
@@ -193,10 +194,10 @@ def _stock_member(vm: Machine, module: Namespace, file: File, name: str) -> Term
     value = file.lookup(vm, f"{module.name.rpartition('.')[2]}__{name}")
     if value is not MISSING:
         return value
-    if full in _LIBRARY or full in _INNER_MODULES or module.name == "torch.nn.modules":
+    if full in _LIBRARY or full in _INNER_MODULES or module.name in ("torch.nn.modules", "torch.ops"):
         is_class = module.name == "torch.nn.modules" and name[:1].isupper()
         return file.lookup(vm, name) if is_class else vm.importer.stock(full)
-    if module.name not in operators.PREFIXED:
+    if module.name not in operators.PREFIXED and not module.name.startswith("torch.ops."):
         value = file.lookup(vm, name)
     return value if value is not MISSING else builtins.stock_member(vm, module.name, name)
 
@@ -206,11 +207,13 @@ _INNER_MODULES: Final = frozenset(
         *[f"torch.{name}" for name in "_C _C._nn _VF amp autograd backends compiler cuda cuda.amp distributed".split()],
         *[
             f"torch.{name}"
-            for name in "fft functional fx jit linalg onnx ops ops.aten special utils utils.checkpoint".split()
+            for name in "fft functional futures fx jit linalg onnx ops ops.aten special utils utils.checkpoint".split()
         ],
         *[f"torch.nn.{name}" for name in "init modules parameter utils utils.rnn utils.parametrizations".split()],
         *"torch.nn.parallel torch.nn.utils.parametrize torch.distributions.normal".split(),
         *"torch.backends.mps torch.distributions collections.abc numpy.random".split(),
+        *"torch.ao torch.ao.quantization torch.quantization torch.ao.nn torch.ao.nn.quantized".split(),
+        *"torch.nn.quantized safetensors.torch".split(),
         *"einops.layers einops.layers.torch timm.layers timm.models timm.models.layers lightning.pytorch".split(),
     ]
 )

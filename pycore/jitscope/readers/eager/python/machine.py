@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Final, NamedTuple, TypeVar
 
 from jitscope.diagnostics import CompileError, Span, shorten
 from jitscope.readers.eager.python.values import Class, Frame, Object, Term
 
 if TYPE_CHECKING:
+    from jitscope.formats.tensors.tensor import Tensor
     from jitscope.readers.eager.python.files import Importer
     from jitscope.readers.eager.tracing.trace import Trace
 
@@ -69,6 +70,9 @@ class Machine:
         self.optional_imports = 0
         """How many `try` statements around this place expect an import to fail."""
         self.warnings: dict[str, None] = {}
+        self.weights: Mapping[str, Tensor] | None = None
+        """Those that were given with the source, for code that loads them itself."""
+        self.weights_taken: set[str] = set()
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -95,8 +99,8 @@ class Machine:
         span = self.span()
         return Raised(Object(self.builtin(kind), {"args": (message,)}), message, span)
 
-    def warn(self, message: str) -> None:
-        span = self.span()
+    def warn(self, message: str, *, has_place: bool = True) -> None:
+        span = self.span() if has_place else None
         place = f"{span.source.name}:{span.line}: " if span else ""
         (self.trace.warnings if self.trace else self.warnings)[place + shorten(message, 400)] = None
 

@@ -92,7 +92,17 @@ def _bound(vm: Machine, found: Term, receiver: Term, cls: Class) -> Term:
     return Bound(found.function, cls) if found.kind == "classmethod" else found.function
 
 
-def _of_object(vm: Machine, owner: Object, name: str) -> Term:
+def own_attribute(vm: Machine, owner: Term, name: Term) -> Term:
+    """`object.__getattribute__`, which does not fall back on `__getattr__`."""
+    if type(name) is not str:
+        raise vm.error("TypeError", "an attribute's name must be a string")
+    value = _of_object(vm, owner, name, falls_back=False) if type(owner) is Object else lookup(vm, owner, name)
+    if value is MISSING:
+        raise _lacks(vm, owner, name)
+    return value
+
+
+def _of_object(vm: Machine, owner: Object, name: str, *, falls_back: bool = True) -> Term:
     value = owner.attributes.get(name, MISSING)
     if type(value) is Undefined:
         raise vm.unsupported(f"'{name}' {value.reason}")
@@ -106,7 +116,7 @@ def _of_object(vm: Machine, owner: Object, name: str) -> Term:
         return _bound(vm, found, owner, owner.cls)
     if owner.payload is not MISSING and (found := methods.lookup(vm, owner.payload, name)) is not MISSING:
         return found
-    return calls.special(vm, owner, "__getattr__", name)
+    return calls.special(vm, owner, "__getattr__", name) if falls_back else MISSING
 
 
 def _of_class(vm: Machine, cls: Class, name: str) -> Term:
@@ -114,6 +124,11 @@ def _of_class(vm: Machine, cls: Class, name: str) -> Term:
     if name in fixed or name == "__mro__":
         return fixed.get(name, tuple(cls.mro))
     found = find(cls, name)
+    if found is MISSING and cls.metaclass is not None:
+        if (found := find(cls.metaclass, name)) is not MISSING:
+            return _bound(vm, found, cls, cls.metaclass)
+        hook = find(cls.metaclass, "__getattr__")
+        return MISSING if hook is MISSING else calls.call(vm, hook, [cls, name])
     if found is MISSING and cls.module == "torch" and cls.name == "Tensor":
         return Native(name, lambda vm, tensor, *args: calls.method(vm, tensor, name, *args))
     if found is MISSING and cls.construct is not None:
@@ -123,16 +138,21 @@ def _of_class(vm: Machine, cls: Class, name: str) -> Term:
 
 def _of_super(vm: Machine, proxy: Super, name: str) -> Term:
     receiver = proxy.receiver
-    cls = receiver if type(receiver) is Class else classes.class_of(vm, receiver)
+    is_subclass = type(receiver) is Class and proxy.after in receiver.mro
+    cls = receiver if is_subclass else classes.class_of(vm, receiver)
     if proxy.after not in cls.mro:
         raise vm.error("TypeError", f"super() is used on an object that is no {proxy.after.name}")
     for base in cls.mro[cls.mro.index(proxy.after) + 1 :]:
         if name in base.attributes:
-            return _bound(vm, base.attributes[name], MISSING if type(receiver) is Class else receiver, cls)
+            if name == "__init_subclass__" and type(base.attributes[name]) is Closure:
+                return Bound(base.attributes[name], cls)
+            return _bound(vm, base.attributes[name], MISSING if is_subclass else receiver, cls)
         if base.construct is not None and (found := methods.lookup(vm, plain(receiver), name)) is not MISSING:
             return found
     if name == "__new__":
         return vm.builtin("_allocate")
+    if name == "__init_subclass__":
+        return vm.builtin("_nothing")
     if name == "__setattr__":
         return Bound(vm.builtin("_store"), receiver)
     return Opaque(f"{cls.unknown_base}.{name}") if cls.unknown_base else MISSING

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from jitscope.ir import types as t
-from jitscope.ir.abstract import AbstractTensor
+from jitscope.ir.abstract import AbstractTensor, PackedParams
 
 if TYPE_CHECKING:
     from jitscope.diagnostics import Source, Span
@@ -46,6 +46,8 @@ class Class:
     """Of a built-in type, what makes the host's value."""
     is_module: bool = False
     unknown_base: str = ""
+    metaclass: Class | None = None
+    """None for `type`."""
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -179,6 +181,18 @@ class Traced:
     saved: Tensor | None = None
     numbers: list[float] | None = None
     """The elements of a vector such as a schedule of drop rates, which may be longer than `info` keeps."""
+    packing: Packing | None = None
+    is_lazy: bool = False
+    """A lazy layer's weight, which has a 0 for the size that its first input gives."""
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Packing:
+    """How the weights of a quantized layer were packed into an object of a C++ class."""
+
+    operator: str
+    operands: list[Term]
+    known: PackedParams
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -198,6 +212,11 @@ class Counted:
 
 def is_tensor(value: Term) -> bool:
     return type(value) is Traced and value.type is t.TENSOR
+
+
+def is_measured(value: Term) -> bool:
+    """Whether it is a tensor whose dtype and sizes are all known."""
+    return is_tensor(value) and value.info.dtype is not None and type(value.info.numel) is int
 
 
 def is_module(value: Term) -> bool:

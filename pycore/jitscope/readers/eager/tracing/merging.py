@@ -82,6 +82,15 @@ def _common_type(values: list[Term], *, promotes: bool) -> t.Type | None:
     return joined
 
 
+def _is_settled(vm: Machine, value: Term, sides: tuple[Contents, Contents], depth: int = 0) -> bool:
+    """Whether a graph can hold it as it is now."""
+    if type(value) not in (list, tuple):
+        return _type(value) is not None
+    depth = vm.descend(depth)
+    is_changed = any([id(value) in side for side in sides])
+    return not is_changed and all([_is_settled(vm, item, sides, depth) for item in value])
+
+
 def _parts(value: Term, contents: Contents) -> dict[Term, Term] | None:
     if type(value) is Object and not value.cls.is_module:
         return {**contents.get(id(value.attributes), value.attributes), _PAYLOAD: value.payload}
@@ -119,6 +128,8 @@ def join_contents(vm: Machine, a: Term, b: Term, sides: tuple[Contents, Contents
         items = [*first.values(), *second.values()]
         if not is_aligned or has_spread(items):
             type_ = _common_type(items, promotes=False)
+            if type_ is None and all([_is_settled(vm, item, sides) for item in items]):
+                type_ = t.ANY
             return Same(DIFFERS) if type_ is None else Hole(t.list_of(type_), sequences.item_info(items), type(like))
     elif len(kinds) > 1 or not (is_aligned or type(like) is Names):
         return Same(DIFFERS)

@@ -7,7 +7,7 @@ from typing import Final
 from jitscope.ir import types as t
 from jitscope.readers.eager.python.machine import Machine
 from jitscope.readers.eager.python.values import NUMBERS, Spread, Term, Traced, is_tensor
-from jitscope.readers.eager.tracing import operators
+from jitscope.readers.eager.tracing import control, operators
 from jitscope.readers.eager.tracing.trace import tracing
 
 _OPERATORS: Final = {
@@ -41,6 +41,9 @@ def binary(vm: Machine, name: str, left: Term, right: Term) -> Term:
         if name == "pow" and type(left) is Traced and left.type is t.INT and type(right) is int and right >= 0:
             # TorchScript's power of two ints is a float.
             return run("mul", left, left) if right == 2 else run("Int", run("pow", left, right))
+        if name == "pow" and type(left) is int and type(right) is Traced and _is_count(right):
+            control.assume(vm, run("ge", right, 0), "a negative power of an int")
+            return run("Int", run("pow", left, right))
         return run(operator, left, right)
     if name == "floordiv":
         return run("floor_divide", left if is_tensor(left) else run("tensor", left), right)
@@ -51,6 +54,12 @@ def binary(vm: Machine, name: str, left: Term, right: Term) -> Term:
     else:
         result = run("rsub" if name == "sub" else operator, right, left)
     return result
+
+
+def _is_count(number: Traced) -> bool:
+    """Whether it is an int that its author is unlikely to mean as negative."""
+    node = number.value and number.value.node
+    return number.type is t.INT and not (node and node.kind in ("aten::neg", "aten::sub"))
 
 
 def in_place(vm: Machine, name: str, tensor: Traced, other: Term) -> Term:

@@ -14,7 +14,7 @@ from jitscope.diagnostics import shorten
 from jitscope.dtypes import BY_ALIAS, BY_NAME
 from jitscope.faults import own_fault
 from jitscope.ir import types as t
-from jitscope.ir.abstract import UNKNOWN, AbstractTensor, Several
+from jitscope.ir.abstract import UNKNOWN, AbstractTensor, PackedParams, Several
 from jitscope.ir.graph import Node
 from jitscope.ir.schema import NO_DEFAULT, Argument, Schema
 from jitscope.ir.subtyping import is_subtype
@@ -30,6 +30,7 @@ from jitscope.readers.eager.python.values import (
     ElementType,
     Native,
     Opaque,
+    Packing,
     Spread,
     Term,
     Traced,
@@ -78,6 +79,8 @@ def stock_member(module: str, name: str) -> Term:
         return dtype
     if name in ("save", "from_file"):
         return MISSING  # These deal with files, which are no part of a graph.
+    if module.startswith("torch.ops.") and module not in PREFIXED:
+        return named(f"{module.removeprefix('torch.ops.')}::{name}")
     if module in PREFIXED or module in ("torch", "torch.functional", "torch.nn.functional"):
         return named(f"aten::{PREFIXED.get(module, '')}{name}")
     return MISSING
@@ -156,6 +159,8 @@ def _fit(vm: Machine, value: Term, wanted: t.Type, formal: Argument, is_loose: b
     if wanted.kind == "List":
         return _fit_list(vm, value, wanted, formal, is_loose)
     kind = type(value)
+    if is_loose and _is_native(wanted) and (value is None or kind is Opaque):
+        return Traced(wanted, None)
     if kind is Traced:
         actual = value.type.args[0] if value.type.kind == "Optional" else value.type
         if is_subtype(actual, wanted) or wanted.kind == "Var":
@@ -176,6 +181,10 @@ def _fit(vm: Machine, value: Term, wanted: t.Type, formal: Argument, is_loose: b
     if is_loose and kind in (int, bool) and wanted in (t.FLOAT, t.INT, t.BOOL) and abs(value) < 1 << 63:
         return float(value) if wanted is t.FLOAT else int(value) if wanted is t.INT else bool(value)
     return MISSING
+
+
+def _is_native(type_: t.Type) -> bool:
+    return isinstance(type_, t.ClassType) and type_.is_native
 
 
 def _fit_list(vm: Machine, value: Term, wanted: t.Type, formal: Argument, is_loose: bool) -> Term:
@@ -204,6 +213,8 @@ def _abstract(operand: Term, formal: t.Type) -> object:
         return UNKNOWN if has_spread(operand) else [_abstract(item, t.ANY) for item in operand]
     if type(operand) is not Traced:
         return operand
+    if operand.packing is not None:
+        return operand.packing.known
     if operand.type is t.TENSOR or (formal is t.TENSOR and operand.type is t.OPTIONAL_TENSOR):
         return operand.info
     return (
@@ -219,8 +230,11 @@ def _run(vm: Machine, schema: Schema, operands: list[Term]) -> Term:
         [type(number) is int and abs(number) >= 1 << 63 for o in operands for number in (o if type(o) is list else [o])]
     ):
         raise vm.error("OverflowError", "this number does not fit in 64 bits")
-    if any([result.type.is_generic or result.type.kind in ("Dict", "Tuple", "Class") for result in schema.returns]):
+    returned = [result.type for result in schema.returns if not _is_native(result.type)]
+    if any([type_.is_generic or type_.kind in ("Dict", "Tuple", "Class") for type_ in returned]):
         raise vm.unsupported(f"{schema.name} is not followed with these arguments")
+    if any([type(o) is Traced and _is_native(o.type) and o.value is None and o.packing is None for o in operands]):
+        vm.warn(f"{schema.name} has no packed weights. Give the weights, and as the build the code that loads them")
     if trace is not None:
         node = trace.emit(schema.name, [trace.lower(operand, formal.type) for operand, formal in pairs])
         node.schema = schema
@@ -235,6 +249,8 @@ def _run(vm: Machine, schema: Schema, operands: list[Term]) -> Term:
         except Exception as error:
             vm.warn(own_fault(error, f"The results of {schema.name} are unknown"))
     results = [_result(vm, node, position, schema.returns[position].type, fact) for position, fact in enumerate(facts)]
+    if facts and isinstance(facts[0], PackedParams):
+        results[0].packing = Packing(schema.name, operands, facts[0])
     if trace is None and len(results) == 1 and is_tensor(results[0]) and not schema.is_mutating:
         results[0].numbers = vectors.compute(schema.name.partition("::")[2], operands, results[0])
         vm.spend(len(results[0].numbers or ()))

@@ -29,7 +29,7 @@ def _index(vm: Machine, index: Term) -> Value:
 
 def _item(vm: Machine, whole: Value, index: Term, info: AbstractTensor) -> Term:
     type_ = whole.type.args[0]
-    if type_.kind in ("Tuple", "Dict", "Union"):
+    if type_.kind in ("Tuple", "Dict", "Union", "Any"):
         raise vm.unsupported("an item of this list is known only when the model runs")
     return lift(vm, tracing(vm).operator("aten::__getitem__", "t", [whole, _index(vm, index)], type_), type_, info)
 

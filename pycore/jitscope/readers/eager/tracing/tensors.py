@@ -134,9 +134,30 @@ def _from_nested(vm: Machine, data: Term, dtype: Term) -> Term:
     return made
 
 
+def _saved_names(vm: Machine) -> list[str] | None:
+    vm.spend(len(vm.weights or ()))
+    return None if vm.weights is None else vm.new(list(vm.weights))
+
+
+def _saved_tensor(vm: Machine, name: Term) -> Traced:
+    if type(name) is not str or vm.weights is None or name not in vm.weights:
+        raise vm.error("KeyError", f"the weights have no {text.show(vm, name)}")
+    vm.weights_taken.add(name)
+    saved = vm.weights[name]
+    return Traced(t.TENSOR, None, AbstractTensor(saved.dtype, saved.shape), saved=saved)
+
+
+def _set_lazy(vm: Machine, tensor: Term, is_lazy: Term) -> None:
+    _checked(vm, tensor).is_lazy = is_lazy is True
+
+
 PRIMITIVES: Final[dict[str, Callable[..., Term]]] = {
     "_parameter": _parameter,
     "_retype": _retype,
+    "_saved_names": _saved_names,
+    "_saved_tensor": _saved_tensor,
+    "_set_lazy": _set_lazy,
+    "_is_lazy": lambda vm, tensor: _checked(vm, tensor).is_lazy,
     "_rank": lambda vm, tensor: _checked(vm, tensor).info.rank if type(tensor) is not Traced else tensor.info.rank,
     "_elements": _elements,
     "_with_numbers": _with_numbers,

@@ -23,6 +23,7 @@ from jitscope.readers.eager.python.values import (
     Traced,
     Undefined,
     has_spread,
+    is_measured,
 )
 
 if TYPE_CHECKING:
@@ -153,8 +154,10 @@ class Trace:
             if (value := self._attribute(owner, name)) is not None:
                 return value
         if term not in self._values:
-            if term.type is t.TENSOR and term.info.dtype is not None and type(term.info.numel) is int:
+            if is_measured(term):
                 self.prologue.append(constant(self.tree.tensor(term), t.TENSOR))
+            elif term.packing is not None:
+                self.prologue.append(constant(self.tree.packed(term), term.type))
             else:
                 self.prologue.append(Node("python::unknown", [], self.vm.span()))
                 self.prologue[-1].is_unknown = True

@@ -25,12 +25,19 @@ _ELEMENTWISE: Final[dict[str, Callable[..., Term]]] = {
     "reciprocal": lambda a: 1 / a,
     "neg": operator.neg,
     "abs": abs,
+    **{test.__name__: test for test in (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)},
+    "maximum": max,
+    "minimum": min,
     "pow": math.pow,
     "round": round,
     **{function.__name__: function for function in (math.floor, math.ceil, math.log, math.log2, math.exp, math.sqrt)},
     "clamp": lambda a, low, high: min(max(a, a if low is None else low), math.inf if high is None else high),
     **dict.fromkeys(["to", "clone", "detach"], lambda a, *_: a),
 }
+_REDUCTIONS: Final[dict[str, Callable[..., Term]]] = {
+    function.__name__: function for function in (sum, math.prod, min, max, any, all)
+}
+_CODES: Final = {"float32": "f", "float64": "d", "int32": "q", "int64": "q", "bool": "?"}
 
 
 def _values(name: str, operands: list[Term], count: int) -> list[Term] | None:
@@ -46,6 +53,10 @@ def _values(name: str, operands: list[Term], count: int) -> list[Term] | None:
         return [start + i * step for i in range(count)]
     if name in ("cumsum", "flip"):
         return list(accumulate(known[0])) if name == "cumsum" else known[0][::-1]
+    if name in _REDUCTIONS and count == 1 and all([each is None for each in operands[1:]]):
+        return [_REDUCTIONS[name](known[0])]
+    if name in ("view", "reshape", "flatten", "unsqueeze", "squeeze", "atleast_1d"):
+        return known[0]
     if name not in _ELEMENTWISE:
         return None
     return [_ELEMENTWISE[name](*[column[i % len(column)] for column in known]) for i in range(count)]
@@ -58,9 +69,9 @@ def compute(name: str, operands: list[Term], result: Traced) -> list[Term] | Non
         return None
     try:
         values = _values(name, operands, count)
-        if values is None or dtype not in ("float32", "float64", "int32", "int64"):
+        if values is None or dtype not in _CODES:
             return None
-        code = f"{count}{'q' if 'int' in dtype else 'f' if dtype == 'float32' else 'd'}"
+        code = f"{count}{_CODES[dtype]}"
         return list(unpack(f"<{code}", pack(f"<{code}", *[_as(dtype, value) for value in values])))
     except (ArithmeticError, TypeError, ValueError):
         return None
