@@ -105,6 +105,8 @@ class Inventory:
                 module.class_name, module.is_stock = info.class_name, info.qualified_class.startswith("torch.")
             listed = {id(held.value) for held in info.tensors}
             for held in info.tensors:
+                if held.is_in_code and held.role != "packed":
+                    continue  # Its number shifts with each edit, so it is compared where the code uses it.
                 role = "parameter" if held.role == "packed" else held.role
                 if isinstance(held.value, Tensor):
                     roles.setdefault(id(held.value), role)
