@@ -32,6 +32,15 @@ def test_plain_values(name):
     assert flagged(hostile.checkpoint(f"c{name}\n)R".encode())) == []
 
 
+def test_what_training_leaves_in_a_checkpoint():
+    torch, numpy = pytest.importorskip("torch"), pytest.importorskip("numpy")
+    model = torch.nn.DataParallel(torch.nn.TransformerEncoderLayer(4, 2, 8))
+    optimizer = torch.optim.AdamW(model.parameters())
+    saved = [model, torch.optim.lr_scheduler.StepLR(optimizer, 1), torch.Generator(), numpy.random.RandomState(0)]
+    torch.save([*saved, numpy.float32, ..., torch.ones(2, 2).max(0)], file := io.BytesIO())
+    assert flagged(file.getvalue()) == []
+
+
 def test_a_method_of_a_path_is_still_dangerous():
     assert flagged(hostile.checkpoint(b"cpathlib._local\nPath.unlink\n)R")) == ["pathlib._local.Path.unlink"]
 
@@ -107,6 +116,18 @@ def test_records_that_pytorch_takes_for_one(name, twin):
     found = flagged(data.getvalue())
     assert found[0] == "os.getcwd"
     assert twin[2:] in found
+
+
+def test_a_program_that_is_a_checkpoint_too():
+    assert flagged(zipped(records("net.pt2") | {"data.pkl": PAYLOAD})) == ["os.getcwd"]
+
+
+@pytest.mark.parametrize(("name", "record"), [("tensors.pt", "DATA.PKL"), ("net.pt2", "data/weights/model.pt")])
+def test_a_refusal_names_what_pytorch_would_have_run(name, record):
+    members = {key: value for key, value in records(name).items() if key != "data.pkl"}
+    content = hostile.checkpoint(PAYLOAD[2:-1]) if record.endswith(".pt") else PAYLOAD
+    with pytest.raises(jitscope.Error, match=r"flagged: .*os\.getcwd"):
+        jitscope.load(io.BytesIO(zipped(members | {record: content})))
 
 
 def test_an_archive_with_no_constants_goes_to_pythons_unpickler():

@@ -107,7 +107,7 @@ def _open(source: File, member: str | None, compile_: Compiler) -> Model:
             found = found._replace(kind="pickle")
         if found.kind == "other":
             return _read_source(found.blob, path, compile_)
-        model = _read(found, os.path.basename(member or path))
+        model = _read_or_audit(found, os.path.basename(member or path))
     except PickleError as error:
         raise _with_imports(error) from None
     except MemoryError:
@@ -129,6 +129,20 @@ def _choose(models: dict[str, Found], member: str | None) -> tuple[str, Found]:
     if len(names) > 1:
         raise SeveralModelsError(names)
     return names[0], models[names[0]]
+
+
+def _read_or_audit(found: Found, name: str) -> Model:
+    """PyTorch may run a file's payload before it meets whatever makes us refuse the file."""
+    try:
+        return _read(found, name)
+    except PickleError:
+        raise
+    except Error as error:
+        with expecting_damage():
+            audit = _audit(found)
+        if any([finding.is_dangerous for finding in audit.findings]):
+            raise Error(f"{error}\nflagged: {audit.verdict}") from None
+        raise
 
 
 def _read(found: Found, name: str) -> Model:

@@ -18,11 +18,21 @@ _DATA_BUILDERS = (
     r"|pathlib\.(_local\.)?(Pure)?(Posix|Windows)?Path|decimal\.Decimal|fractions\.Fraction|uuid\.UUID"
     r"|torch\.torch_version\.TorchVersion|torch\.distributed\.checkpoint\.(filesystem\._StorageInfo"
     r"|metadata\.(Metadata(Index)?|(Tensor|Bytes|Chunk)StorageMetadata|TensorProperties|StorageMeta|_MEM_FORMAT_ENCODING))"
+    r"|builtins\.(Ellipsis|NotImplemented)|collections\.(ChainMap|UserDict)|UserDict\.IterableUserDict|re\._compile"
+    r"|array\.(array|_array_reconstructor)|torch\._C\.Generator|torch\.nn\.parameter\.Uninitialized(Parameter|Buffer)"
+    r"|torch\.(_utils\.torch\.)?(channels_last(_3d)?|(contiguous|preserve)_format)|torch\.return_types\.[a-z]+"
+    r"|torch\.nn\.utils\.rnn\.PackedSequence|numpy\.((float|u?int|complex)\d+|bool_?)"
+    r"|numpy\.random\.(_pickle\.__(bit_generator|randomstate|generator)_ctor|_mt19937\.MT19937|_pcg64\.PCG64)"
     r"|numpy\.(dtype|ndarray|_?core\.multiarray\.(scalar|_reconstruct)|_?core\.numeric\._frombuffer)"
 )
 _LAYERS = (
     r"torch\.nn\.modules\.[a-z_]+\.[A-Z]\w*|torch\.nn\.backends\.thnn\._get_thnn_function_backend"
     r"|torch\.(ao\.)?nn\.(intrinsic\.)?(quantized\.|qat\.)?(dynamic\.)?modules\.([a-z_]+\.)?[A-Z]\w*"
+    r"|torch\.nn\.parallel\.data_parallel\.DataParallel|torch\.(nn\.functional|_C\._nn)\.(relu|gelu|silu)"
+)
+_OPTIMIZERS = (
+    r"torch\.optim\.(_?[a-z]+\.(Ada(delta|factor|grad|m|mW|max)|[NR]Adam|A?SGD|LBFGS|Muon|RMSprop|Rprop)"
+    r"|lr_scheduler\.([A-Z][A-Za-z]*LR|ReduceLROnPlateau|CosineAnnealingWarmRestarts))"
 )
 
 _DANGERS = {
@@ -69,6 +79,8 @@ def judge_global(name: str, is_called: bool, where: tuple[str, ...] = (), *, is_
         return Finding("global", name, where, False, "a TorchScript class, which Python does not import")
     if re.fullmatch(_LAYERS, name):
         return Finding("global", name, where, False, "one of PyTorch's own layers")
+    if re.fullmatch(_OPTIMIZERS, name):
+        return Finding("global", name, where, False, "one of PyTorch's own optimizers or schedulers")
     action = "import and call" if is_called else "import"
     parts = name.split(".")
     # A dotted name can reach one module through another: `torch.serialization.os.system`.

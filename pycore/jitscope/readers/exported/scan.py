@@ -62,6 +62,8 @@ def scan_package(folder: Folder, scan: Scan) -> None:
             if lower != OLD_PROGRAM and folder.blob(name).size:
                 is_inputs = lower.startswith(("data/sample_inputs/", "serialized_example_inputs"))
                 scan.add_nested(folder.blob(name), name, len(containers) * is_inputs)
+        elif lower == "data.pkl":  # No program has one, but `torch.load` would unpickle it.
+            scan.add_nested(folder.blob(name), name)
         elif lower.endswith(_NATIVE):
             scan.add(Finding("code", name, (name,), True, "machine code, or its source, that PyTorch would load", True))
 
