@@ -126,6 +126,8 @@ SAFE = {
     "safetensors shards": lambda m: sharded(m, library.save_file, "hf"),
     "pickled shards": lambda m: sharded(m, torch.save, "hf/model.index.json"),
     "folder": single,
+    "inside lightning": lambda m: saved({"pytorch-lightning_version": "2.5", "state_dict": prefixed("net.", m)}),
+    "misnamed": lambda m: torch.save(m.state_dict(), "w.safetensors") or "w.safetensors",
 }
 TRUSTING = {
     "lightning": lambda m: saved({"hyper_parameters": Settings(a=1), "state_dict": m.state_dict()}),

@@ -64,6 +64,8 @@ def test_optimizer_state_is_no_parameter():
     assert [summary[key] for key in ("parameters", "buffers", "optimizer_state")] == [16, 7, 34]
     flat = {"fc.weight": 5, "optimizer.state.0.step": 1, "opt.0.exp_avg": 5, "optimizer_state_dict.fp32_groups.0": 5}
     assert summary_of(named(flat | {"optimizer_head.weight": 2}))["parameters"] == 7
+    slots = {f"optimizer.fc.weight.{slot}": 5 for slot in ("step", "square_avg", "sum", "row_var")}
+    assert summary_of(named(slots | {"fc.weight": 5, "opt.decoder.fc.weight": 2, "opt.scale": 1}))["parameters"] == 8
 
 
 def test_a_pickled_quantized_module_has_its_own_state_dict():

@@ -124,6 +124,9 @@ class Recipe:
             renamed += f".removeprefix({prefix!r})"
         if renamed:
             self._lines.append(f"state = {{name{renamed}: value for name, value in state.items()}}")
+        if prefix := _lightning_prefix(target, names):
+            self._lines.append("if set(model.state_dict()).isdisjoint(state):  # the network, not its Lightning module")
+            self._lines.append(f"    state = {{name.removeprefix({prefix!r}): value for name, value in state.items()}}")
         is_tied = is_safetensors and saved.config and saved.config.get("tie_word_embeddings", True) is True
         if is_tied and any([re.search("embed|wte|shared", name) for name in names]):
             self._lines.append("model.load_state_dict(state, strict=False)  # tied weights are saved under one name")
@@ -147,7 +150,9 @@ class Recipe:
         if wrappers and wrappers[0][0] == "folder":
             path, wrappers = os.path.join(path, wrappers[0][1]), wrappers[1:]
         if not wrappers:
-            return repr(path)
+            # `torch.load` goes by this ending.
+            is_misnamed = path.endswith(".safetensors") and self._saved.found.kind.endswith("checkpoint")
+            return f"open({path!r}, 'rb')" if is_misnamed else repr(path)
         self._imports.add("io")
         self._lines.append(f"file = open({path!r}, 'rb')")
         for kind, name in wrappers:
@@ -203,6 +208,14 @@ def _wrapper_prefix(names: list[str]) -> str:
             break
         prefix += step
     return prefix
+
+
+def _lightning_prefix(target: Entry, names: list[str]) -> str:
+    """The attribute under which a Lightning module holds all its weights."""
+    siblings = target.parent.value if target.parent else None
+    firsts = {name.partition(".")[0] if name.count(".") > 1 else None for name in names}
+    is_lightning = isinstance(siblings, dict) and "pytorch-lightning_version" in siblings
+    return f"{firsts.pop()}." if is_lightning and len(firsts) == 1 and None not in firsts else ""
 
 
 def _is_stray(entry: Entry) -> bool:

@@ -21,7 +21,7 @@ from jitscope.readers.plain_values import Written, written
 _CONTAINERS = (dict, list, tuple, set, PickledObject)
 _OPTIMIZER_NAME = re.compile(
     r"(^|\.)(exp_avg(_sq)?|max_exp_avg_sq|momentum_buffer|(last_)?optimizers?_states?(_dict)?|param_groups)(\.|$)"
-    r"|^optim(izers?)?\.(\d+\.)?state\."
+    r"|^optim(izers?)?\.(\d+\.)?state\.|(^|\.)opt(im(izers?)?)?\.(?!.*(weight|bias|running_\w+|_tracked)$).*\."
 ).search
 _RANDOM_STATE_NAME = re.compile(r"(^|[._])(rng|random)_states?([._]|$)").search
 _LONGEST_TEXT = 200
@@ -310,7 +310,7 @@ def _is_optimizer(state: object) -> bool:
 
 def _role_by_name(name: str) -> str:
     """For flat names, and for the trainers that wrap an optimizer's state in their own."""
-    if not ("state" in name or "exp_avg" in name or "momentum_" in name or "param_groups" in name):
+    if not ("state" in name or "opt" in name or "exp_avg" in name or "momentum_" in name or "param_groups" in name):
         return "tensor"
     if _OPTIMIZER_NAME(name):
         return "optimizer"
