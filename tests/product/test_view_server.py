@@ -2,7 +2,12 @@
 
 import http.client
 import socket
+import subprocess
+import sys
 import threading
+from pathlib import Path
+from urllib.parse import urljoin
+from urllib.request import urlopen
 
 import pytest
 from jitscope.integrations.server import ViewServer
@@ -30,6 +35,17 @@ def get(server, path, **headers):
     body = response.read()
     connection.close()
     return response.status, body, response.headers
+
+
+def test_a_dash_serves_standard_input(model, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = [sys.executable, "-m", "jitscope", "view", "-", "--no-browser", "--port", "0"]
+    with open(model, "rb") as piped, subprocess.Popen(command, stdin=piped, stdout=subprocess.PIPE, text=True) as view:
+        try:
+            with urlopen(urljoin(view.stdout.readline().strip(), "/model/model")) as served:
+                assert served.read() == Path(model).read_bytes()
+        finally:
+            view.terminate()
 
 
 def test_it_listens_on_loopback(server):

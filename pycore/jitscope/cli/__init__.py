@@ -9,15 +9,14 @@ import argparse
 import gc
 import io
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import jitscope
+from jitscope.cli.piped import file_named
 from jitscope.cli.progress import progress
 from jitscope.cli.terminal import say
 
@@ -116,22 +115,12 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _standard_input() -> BinaryIO:
-    """A copy, because the readers seek."""
-    if sys.stdin is None or sys.stdin.isatty():
-        raise jitscope.Error("'-' reads the model from standard input, but nothing is piped to it")
-    copy = tempfile.TemporaryFile()  # noqa: SIM115  # Tensors are read from it for as long as the command runs.
-    shutil.copyfileobj(sys.stdin.buffer, copy)
-    copy.seek(0)
-    return copy
-
-
 def _run_on_model(args: argparse.Namespace) -> int | None:
     from jitscope.readers.open import SeveralModelsError
 
     try:
-        file = _standard_input() if args.file == "-" else args.file
-        model = jitscope.load(file, member=args.member, build=args.build, weights=args.weights)
+        weights = args.weights and file_named(args.weights)
+        model = jitscope.load(file_named(args.file), member=args.member, build=args.build, weights=weights)
     except SeveralModelsError as error:
         raise jitscope.Error(f"{error}\nChoose one with --member NAME.") from error
     try:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Final
 
 import jitscope
 from jitscope.cli.options import add_function_option, add_input_option
+from jitscope.cli.piped import file_named
 from jitscope.cli.progress import progress
 from jitscope.cli.terminal import say, show
 from jitscope.diff.comparison import Comparison
@@ -81,7 +82,7 @@ def _load(path: str, side: str, member: str | None = None, build: str | None = N
     from jitscope.readers.open import SeveralModelsError
 
     try:
-        return jitscope.load(path, member=member or None, build=build or None)
+        return jitscope.load(file_named(path), member=member or None, build=build or None)
     except SeveralModelsError as error:
         raise jitscope.Error(f"the {side} file: {error}\nChoose one with --member NAME.") from error
     except jitscope.Error as error:

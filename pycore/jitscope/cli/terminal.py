@@ -16,5 +16,7 @@ def show(result: str) -> None:
 
 
 def say(message: str) -> None:
+    if sys.stderr is None:
+        return  # `print` would fall back on stdout, and spoil the result.
     with cleared():
         print(printable(message), file=sys.stderr)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import tempfile
 import threading
 import webbrowser
 from pathlib import Path
 
 import jitscope
+from jitscope.cli.piped import copy_standard_input
 from jitscope.cli.terminal import say, show
 from jitscope.diagnostics import Error
 from jitscope.formats.bytes.blobs import open_blob
@@ -27,7 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    files = [] if args.file is None else _files(args.file)
+    if args.file != Path("-"):
+        _serve(args, [] if args.file is None else _files(args.file))
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder, "model")).open("wb") as copy:
+            copy_standard_input(copy)
+        _serve(args, [path])
+
+
+def _serve(args: argparse.Namespace, files: list[Path]) -> None:
     with _listen(args.port, files) as server, contextlib.suppress(KeyboardInterrupt):
         show(server.address)
         say("Press Ctrl+C to stop.")
