@@ -38,6 +38,20 @@ def test_the_models_own_message_is_filled_in():
         summary_of(source, "float32[2,3]", "?")
 
 
+@pytest.mark.parametrize(
+    "message", ['"got %d and (%s, 5)" % (x.dim(), str(x.size()))', '"got {} and {}".format(x.dim(), (x.size(), 5))']
+)
+def test_other_ways_to_put_a_message_together(message):
+    with pytest.raises(jitscope.Error, match=r"ValueError: got 2 and \(\[2, 3\], 5\)"):
+        summary_of(f"def f(x):\n    raise ValueError({message})\n", "float32[2,3]")
+
+
+def test_a_named_tuple_is_given_by_position_or_by_name():
+    source = "class Pair(NamedTuple):\n    x: Tensor\n    n: int\ndef f(pair: Pair):\n    return pair.x[: pair.n]\n"
+    for text in ("(float32[5], 2)", '{"n": 2, "x": float32[5]}'):
+        assert summary_of(source, text).outputs == [[2]]
+
+
 def test_a_summary_shows_the_structure_of_the_result():
     source = "def f(x):\n    return {'logits': x, 'score': x.sum(1)}, [x, x]\n"
     assert "({'logits': float32[2,3], 'score': float32[2]}, [float32[2,3], float32[2,3]])" in str(
@@ -60,7 +74,19 @@ def f(batch: Batch):
         summary_of(source, '{"pixel": float32[1,9]}')
 
 
-@pytest.mark.parametrize("text", ["1,3,16,16", "float32(1,3,16,16)", "(1, 3, 16, 16)", "1x3x16x16", "1 3 16 16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,3,16,16",
+        "float32(1,3,16,16)",
+        "(1, 3, 16, 16)",
+        "1x3x16x16",
+        "1 3 16 16",
+        "torch.randn(1, 3, 16, 16)",
+        "x:1*3*16*16",
+        "float32:1,3,16,16",
+    ],
+)
 def test_a_shape_in_another_notation_gets_the_right_form(text):
     with pytest.raises(jitscope.Error, match=r"float32\[1,3,16,16\]"):
         summary_of("def f(x):\n    return x\n", text)
@@ -105,6 +131,18 @@ def test_a_dash_is_standard_input():
     command = [sys.executable, "-m", "jitscope", "summary", "-", "--json"]
     done = subprocess.run(command, input=(FIXTURES / "baked.pt").read_bytes(), capture_output=True, check=True)
     assert json.loads(done.stdout)["outputs"] == [[3, 4]]
+
+
+def test_a_dash_is_either_side_of_a_diff():
+    command = [sys.executable, "-m", "jitscope", "diff", "--strict", FIXTURES / "lenet.pt", "-"]
+    piped = [(FIXTURES / name).read_bytes() for name in ("lenet.pt", "unet.pt")]
+    assert [subprocess.run(command, input=data, capture_output=True).returncode for data in piped] == [0, 3]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_a_closed_standard_error_leaves_the_output_alone():
+    done = subprocess.run(["sh", "-c", '"$0" -m jitscope ir absent 2>&-', sys.executable], capture_output=True)
+    assert (done.returncode, done.stdout) == (1, b"")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")

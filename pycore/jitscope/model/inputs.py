@@ -174,6 +174,8 @@ def conform(value: object, type_: Type) -> object:
         return [conform(item, type_.args[0]) for item in value]
     elif kind == "Tuple" and isinstance(value, list | tuple) and len(value) == len(type_.args):
         return tuple([conform(item, arg) for item, arg in zip(value, type_.args, strict=True)])
+    elif isinstance(type_, types.NamedTupleType) and isinstance(value, dict) and value.keys() == {*type_.fields}:
+        return conform([value[name] for name in type_.fields], type_)
     elif kind == "Dict" and isinstance(value, dict):
         return {conform(key, type_.args[0]): conform(item, type_.args[1]) for key, item in value.items()}
     elif isinstance(type_, ClassType) and _has_fields(type_) and isinstance(value, dict):
@@ -240,14 +242,17 @@ class _Parser:
     def parse(self) -> object:
         value = self.value(0)
         if self.tokens[-1]:
-            sizes = re.fullmatch(r"([A-Za-z.]+\d*)?[\s(]*(\d+(?:\s*[,x\s]\s*\d+)*),?\)?", self.text)
-            hint = (
-                f". Write a tensor as {sizes[1] or 'float32'}[{','.join(re.findall(r'[0-9]+', sizes[2]))}]"
-                if sizes
-                else ""
-            )
-            raise self.error(f"unexpected '{self.tokens[-1]}' after the value{hint}")
+            is_several = isinstance(value, AbstractTensor) and value.shape is not None
+            hint = "Give each input by itself" if is_several else f"Write a tensor as {self.as_tensor()}"
+            raise self.error(f"unexpected '{self.tokens[-1]}' after the value. {hint}")
         return value
+
+    def as_tensor(self) -> str:
+        """What a shape in some other notation would be in ours."""
+        words = re.findall(r"[A-Za-z_]\w*|-?\d+|\?", re.sub(r"(?<=\d)x(?=\d)", ",", self.text))
+        dtype = next((word for word in words if word in BY_NAME), "float32")
+        sizes = ["?" if word in ("-1", "None") else word for word in words if re.fullmatch(r"-?\d+|None|[?A-Z]", word)]
+        return f"{dtype}[{','.join(sizes)}]" if sizes else _EXAMPLES["Tensor"]
 
     def error(self, reason: str) -> Error:
         return Error(f"cannot read '{shorten(self.text)}': {shorten(reason, 200)}")
@@ -315,9 +320,7 @@ class _Parser:
         name = word.removeprefix("torch.")
         name = BY_ALIAS[name].name if name in BY_ALIAS else name
         if name not in BY_NAME and name != "Tensor":
-            if re.fullmatch(r"\d+(x\d+)+", word):
-                raise self.error(f"write a tensor as float32[{word.replace('x', ',')}]")
-            hint = did_you_mean(name, BY_NAME) or f". Write a tensor as {_EXAMPLES['Tensor']} and a string in quotes"
+            hint = did_you_mean(name, BY_NAME) or f". Write a tensor as {self.as_tensor()} and a string in quotes"
             raise self.error(f"'{word}' is not a dtype or a value{hint}")
         dtype = None if name == "Tensor" else name
         if not self.skip("[") or (self.skip("...") and not self.has_more("]", is_first=True)):

@@ -30,6 +30,8 @@ from jitscope.sizes import Condition, Formula, Requirement, Truth, negate
 if TYPE_CHECKING:
     from jitscope.partial_eval.domain.heap import Snapshot
 
+_BRACKETS = {"prim::ListConstruct": "[{}]", "prim::TupleConstruct": "({})"}
+_SPELLED = frozenset(["aten::format", "aten::percentFormat", "aten::add", "aten::str", *_BRACKETS])
 _DEEPEST_MESSAGE = 16
 
 Body = Callable[[], list[object]]
@@ -329,12 +331,7 @@ def _spell(ev: Evaluator, value: Value, depth: int) -> str:
     node = value.node
     if node is not None and node.kind == "prim::Constant":
         return text if isinstance(text := constant_value(value), str) else describe(text)
-    if (
-        node is None
-        or node.kind not in ("aten::format", "aten::add", "aten::str", "prim::ListConstruct")
-        or depth > _DEEPEST_MESSAGE
-        or isinstance(value.known, Formula)
-    ):
+    if node is None or node.kind not in _SPELLED or depth > _DEEPEST_MESSAGE or isinstance(value.known, Formula):
         return describe(value.known)
     if node.kind == "aten::add" and value.type is not types.STR:
         return "?"
@@ -342,7 +339,13 @@ def _spell(ev: Evaluator, value: Value, depth: int) -> str:
     if node.kind == "aten::format":
         fillings = iter(parts[1:])
         return re.sub(r"\{\}", lambda _: next(fillings, "?"), parts[0])
-    return f"[{', '.join(parts)}]" if node.kind == "prim::ListConstruct" else "".join(parts)
+    if node.kind == "aten::percentFormat":
+        packed = node.inputs[-1].node
+        is_packed = len(parts) == 2 and packed is not None and packed.kind == "prim::TupleConstruct"
+        fillings = iter([_spell(ev, part, depth + 1) for part in packed.inputs] if packed and is_packed else parts[1:])
+        return re.sub(r"%[-+ #.\d]{0,9}[a-zA-Z%]", lambda at: "%" if at[0] == "%%" else next(fillings, "?"), parts[0])
+    brackets = _BRACKETS.get(node.kind)
+    return brackets.format(", ".join(parts)) if brackets else "".join(parts)
 
 
 HANDLERS: dict[str, Handler] = {"prim::If": run_if, "prim::RaiseException": run_raise, "aten::warn": run_warn}
