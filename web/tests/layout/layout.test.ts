@@ -152,6 +152,21 @@ test("a box stays below one that must run before it", async () => {
   expect(boxes[3].y).toBeGreaterThan(boxes[2].y);
 });
 
+test("wires bend where straight ones would push a narrow graph off the screen", async () => {
+  // Each pair of boxes starts beside the end of the last, so that straight wires make stairs.
+  const group = wired(
+    "",
+    Array.from({ length: 16 }, (_, index) => (index % 2 ? [index - 1] : [])),
+  );
+  for (const [index, box] of group.boxes.entries()) {
+    box.title = "w".repeat(30);
+    if (index > 0 && index % 2 === 0) box.after = [index - 2];
+  }
+  const scene = await layOut([group]);
+  expect(scene.geometry.width).toBeLessThan(1150);
+  expect(findFaults(scene)).toEqual([]);
+});
+
 test("a fan of three is symmetrical", async () => {
   const scene = await layOut([wired("", [[], [0], [0], [0], [1, 2, 3]])]);
   expect(middle(scene, 2)).toBe(middle(scene, 0));
