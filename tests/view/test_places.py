@@ -95,6 +95,12 @@ def test_no_result_of_a_group_is_called_input():
     assert "name" not in group["values"][group["outputs"][0]]
 
 
+@pytest.mark.parametrize(("id_", "expected"), [("first/mlp", "input"), ("first/mlp/1", "x")])
+def test_the_one_input_of_a_module_has_the_name_of_its_parameter(id_, expected):
+    [group] = Page("transformer_scripted.pt").about("groups", ids=[id_])
+    assert [group["values"][value].get("name") for value in group["inputs"]] == [expected]
+
+
 def test_an_id_from_before_a_fold_leads_to_the_operator_inside():
     ids = ["first/attn/view~2", "first/attn/~view/view~2", "first/attn/gone", "gone/attn", ""]
     assert [(each["id"], each["isSame"]) for each in Page(TRANSFORMERS[1]).about("resolve", ids=ids)] == [

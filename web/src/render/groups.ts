@@ -89,10 +89,11 @@ export class Groups {
     const terminals = (role: "input" | "output", values: number[]) =>
       [...new Set(values)]
         .filter((value) => value >= 0)
-        .map((value): Box => {
+        .map((value, index, all): Box => {
           const [inputs, outputs] = role === "input" ? [[], [value]] : [[value], []];
           // A result's name is that of whatever reads it next, such as "input", which says nothing of this group.
-          const title = role === "input" ? (group.values[value].name ?? role) : role;
+          const name = role === "input" ? group.values[value].name : undefined;
+          const title = name ?? (all.length > 1 ? `${role} ${index + 1}` : role);
           return { id: `${id}/#${role}${value}`, role, title, inputs, outputs };
         });
     const boxes = [...terminals("input", group.inputs), ...group.boxes, ...terminals("output", group.outputs)];

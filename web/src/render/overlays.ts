@@ -1,4 +1,4 @@
-/** The breadcrumb of a full-screen group, and the legend of a colouring. */
+/** The HTML around a picture: its viewport, the breadcrumb of a full-screen group, and the legend of a colouring. */
 
 import { formatBytes } from "../panels/format";
 import type { BoxId } from "../protocol/graph";
@@ -22,6 +22,15 @@ export function html(
   for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
   element.append(...children);
   return element;
+}
+
+export function createElements(picture: Node) {
+  const stage = html("div", { class: "jv-stage" }, picture);
+  const viewport = html("div", { class: "jv-viewport", role: "tree", tabindex: "0", "aria-label": "Graph" }, stage);
+  const breadcrumb = html("nav", { class: "jv-panel jv-breadcrumb", "aria-label": "Enclosing groups", hidden: "" });
+  const legend = html("div", { class: "jv-panel jv-legend", hidden: "" });
+  const root = html("div", { class: "jv-root" }, viewport, html("div", { class: "jv-focus" }), breadcrumb, legend);
+  return { root, viewport, stage, breadcrumb, legend };
 }
 
 export function fillBreadcrumb(

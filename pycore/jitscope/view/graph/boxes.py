@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jitscope.diagnostics import shorten
+from jitscope.ir import types
+from jitscope.view.graph.captions import variable_name
 
 if TYPE_CHECKING:
     from jitscope.diagnostics import Span
@@ -194,9 +197,27 @@ def group_json(group: Box) -> protocol.Group:
         # A result is often named after the parameter that takes it next.
         if values[position].get("name", "").rstrip("0123456789_") in ("input", "inputs"):
             del values[position]["name"]
-    if len(inputs) == 1 and (only := group.reads[0]) not in group.edge_names and only.is_named_after_maker:
-        values[0].pop("name", None)
+    _name_inputs(group, values)
     return {"id": group.id, "boxes": boxes, "values": values, "inputs": inputs, "outputs": outputs}
+
+
+def _name_inputs(group: Box, values: list[protocol.Value]) -> None:
+    """An input comes with the name that its maker gave it, such as `result`, which may say nothing of this group."""
+    reads = list(dict.fromkeys(group.reads))
+    names = Counter([signal.name for signal in reads])
+    for signal, value in zip(reads, values, strict=False):
+        if signal in group.edge_names:
+            continue
+        is_vague = signal.is_named_after_maker and (len(reads) == 1 or names[signal.name] > 1)
+        if is_vague or signal.name.rstrip("0123456789_") in ("result", "output", "out"):
+            value.pop("name", None)
+        if len(reads) == 1 and group.role == "module" and (parameter := _only_tensor_parameter(group.call)):
+            value["name"] = shorten(parameter, _LONGEST_LABEL)
+
+
+def _only_tensor_parameter(call: Call | None) -> str:
+    holders = [value for value in call.inputs if "Tensor" in value.type.annotation] if call else []
+    return variable_name(holders[0].name) if len(holders) == 1 and holders[0].type is types.TENSOR else ""
 
 
 def _add_order(children: list[Box], boxes: list[protocol.Box]) -> None:
