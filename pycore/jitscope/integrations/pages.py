@@ -14,8 +14,10 @@ _TYPES = {".js": "text/javascript", ".wasm": "application/wasm", ".txt": "text/p
 
 
 def application_page() -> str:
-    """The whole application, Python included."""
-    return _pack("single", {})
+    """The whole application, Python included, and the viewer that it packs when it saves a comparison."""
+    template = "export/template.json"
+    places = [template, *json.loads(built(template).read_bytes())["parts"].values()]
+    return _pack("single", {place: built(place).read_bytes() for place in places})
 
 
 def graph_page(graph_json: bytes, *, title: str) -> str:

@@ -9,10 +9,14 @@ interface Template {
   parts: Record<string, string>;
 }
 
+/** Only the single file has these. */
+declare const jitscopeAssets: Record<string, string> | undefined;
+
 const TYPES: Record<string, string> = { js: "text/javascript", txt: "text/plain;charset=utf-8" };
 
 async function fetchPart(place: string): Promise<Blob> {
-  const response = await fetch(place.replace(/^site\//, "")).catch(() => null);
+  const address = typeof jitscopeAssets === "undefined" ? place.replace(/^site\//, "") : jitscopeAssets[place];
+  const response = await fetch(address).catch(() => null);
   if (response?.ok) return response.blob();
   throw new BackendError(
     "The viewer to pack could not be fetched. This does the same: jitscope diff OLD NEW -o diff.html",

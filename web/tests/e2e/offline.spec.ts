@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, type Page } from "@playwright/test";
 import { block, folderWithModel, shell } from "../support/manual.ts";
-import { exampleModel, root, site } from "../support/paths.ts";
+import { exampleModel, fixture, root, site } from "../support/paths.ts";
 import { expectGraph, expectSnapshot, expectState, openAndExpectGraph, test } from "../support/watched.ts";
 
 test.use({ serviceWorkers: "allow" });
@@ -18,6 +18,20 @@ async function expectSourceOpens(page: Page): Promise<void> {
   const buffer = readFileSync(join(root, "web/src/examples/module.txt"));
   await page.locator("input[type=file]").setInputFiles({ name: "model.py", mimeType: "text/plain", buffer });
   await expectGraph(page);
+}
+
+/** The saved page needs a viewer, which the page that saves it must have at hand. */
+async function expectComparisonSaves(page: Page): Promise<void> {
+  await page.locator("input[type=file]").setInputFiles(["base.pt", "edited.pt"].map((name) => fixture(`diff/${name}`)));
+  await expectGraph(page);
+  const save = page.getByRole("button", { name: "Save the comparison as HTML" });
+  const [download] = await Promise.all([page.waitForEvent("download", { timeout: 60_000 }), save.click()]);
+  const file = test.info().outputPath("comparison.html");
+  await download.saveAs(file);
+  const saved = await page.context().newPage();
+  await saved.goto(pathToFileURL(file).href);
+  await expect(saved.locator('[data-node="blocks"]')).toContainText("+2 −1 ~2");
+  await saved.close();
 }
 
 const releaseOf = (page: Page) => page.locator("meta[name=jitscope-release]").getAttribute("content");
@@ -52,6 +66,7 @@ test("after one visit, all of the site works with the server gone", async ({ pag
   await page.reload();
   await expectSourceOpens(page);
   await openAndExpectGraph(page, exampleModel);
+  await expectComparisonSaves(page);
   for (const example of ["transformer", "playground"]) {
     await page.goto(`${server.url}?example=${example}`);
     await expectGraph(page);
@@ -130,10 +145,11 @@ test("the single file works from disk with no network", async ({ page, context, 
   await expectState(page, "ready");
   await openAndExpectGraph(page, exampleModel);
   await expectSourceOpens(page);
+  await expectComparisonSaves(page);
   for (const example of ["decoder", "playground"]) {
     await page.goto(`${pathToFileURL(file).href}?example=${example}`);
     await expectGraph(page);
   }
   await expect(page.locator(".cm-editor").first()).toHaveCSS("display", "flex");
-  expect(requests.filter((url) => !/^(blob:|data:)|jitscope\.html/.test(url))).toEqual([]);
+  expect(requests.filter((url) => !/^(blob:|data:)|(jitscope|comparison)\.html/.test(url))).toEqual([]);
 });
