@@ -1,6 +1,7 @@
 /** Keeps the view in the browser's history: in the address for others, and in the entry itself for Back and reload. */
 
 import { encodeLink, type LinkState } from "./links.ts";
+import type { Drafts } from "./view-state.ts";
 
 export interface Entry {
   /** The id of the opening that this is a view of. */
@@ -15,6 +16,7 @@ const VERSION = 1;
 /** Browsers stop taking changes of the history that come much faster. In milliseconds. */
 const WRITE_DELAY = 300;
 const TEXT_KEY = "jitscope-text-1-";
+const DRAFTS_KEY = "jitscope-drafts-1-";
 
 const baseAddress = () => location.href.replace(/[?#].*/, "");
 
@@ -37,7 +39,7 @@ export class ViewHistory {
   private key = newId();
   /** Back cannot be held up, so the entry that it leaves may not have been written yet. */
   private readonly unwritten = new Map<string, Entry>();
-  private readonly texts = new Map<string, string>();
+  private readonly typed = new Map<string, string>();
 
   /** The entry that the browser has just gone to, if the page made it. */
   arrive(): Entry | null {
@@ -85,22 +87,37 @@ export class ViewHistory {
 
   /** Keeps the playground's text at once, which the history cannot. All steps of one opening share the latest. */
   keepText(opening: string, text: string): void {
-    this.texts.set(opening, text);
-    try {
-      sessionStorage.setItem(TEXT_KEY + opening, text);
-    } catch {
-      // Storage can be forbidden or full, and the entry's own copy then serves a reload.
-    }
+    this.keep(TEXT_KEY + opening, text);
   }
 
   linkOf({ opening, link }: Entry): LinkState {
-    let stored: string | null = null;
+    return { ...link, code: this.kept(TEXT_KEY + opening) ?? link.code };
+  }
+
+  /** Likewise for what is typed into forms. No link holds that, since the picture does not show it. */
+  keepDrafts(opening: string, drafts: Drafts): void {
+    this.keep(DRAFTS_KEY + opening, JSON.stringify(drafts));
+  }
+
+  draftsOf(opening: string): Drafts {
+    return JSON.parse(this.kept(DRAFTS_KEY + opening) ?? "{}");
+  }
+
+  private keep(key: string, text: string): void {
+    this.typed.set(key, text);
     try {
-      stored = sessionStorage.getItem(TEXT_KEY + opening);
+      sessionStorage.setItem(key, text);
     } catch {
-      // As in `keepText`.
+      // Storage can be forbidden or full. A reload then has only what the entry holds.
     }
-    return { ...link, code: this.texts.get(opening) ?? stored ?? link.code };
+  }
+
+  private kept(key: string): string | null {
+    try {
+      return this.typed.get(key) ?? sessionStorage.getItem(key);
+    } catch {
+      return null;
+    }
   }
 
   private write(how: "replaceState" | "pushState", address?: string): void {

@@ -58,10 +58,12 @@ function checked(data: Record<string, unknown>): LinkState {
     function: text(data.function),
     exact: data.exact === true,
     inputs: texts(data.inputs),
-    sizes:
-      record(data.sizes) &&
-      Object.fromEntries(Object.entries(table(data.sizes)).map(([name, size]) => [name, Number(size) || 1])),
-    others: records(data.others).map((each) => ({ function: String(each.function), inputs: texts(each.inputs) ?? [] })),
+    sizes: sizes(data.sizes),
+    others: records(data.others).map((each) => ({
+      function: String(each.function),
+      inputs: texts(each.inputs),
+      sizes: sizes(each.sizes),
+    })),
     view: view && {
       open: texts(view.open) ?? [],
       focus: text(view.focus) ?? "",
@@ -85,3 +87,5 @@ const record = (value: unknown) =>
 const records = (value: unknown) => (Array.isArray(value) ? value.map((each) => record(each) ?? {}) : []);
 const table = (value: unknown) =>
   Object.fromEntries(Object.entries(record(value) ?? {}).map(([key, each]) => [key, String(each)]));
+const sizes = (value: unknown) =>
+  record(value) && Object.fromEntries(Object.entries(table(value)).map(([name, size]) => [name, Number(size) || 1]));

@@ -37,9 +37,10 @@ export class Navigation {
   readonly state = computed((): ViewState => {
     const key = this.store.shown.value?.key;
     const selection = this.store.selection.value;
-    const others = [...this.visits].flatMap(([name, { inputs }]) =>
-      inputs && name !== key?.function ? [{ function: name, inputs }] : [],
-    );
+    const others = [...this.visits].flatMap(([name, { inputs, sizes }]) => {
+      const isChosen = inputs || Object.keys(sizes ?? {}).length > 0;
+      return isChosen && name !== key?.function ? [{ function: name, inputs: inputs ?? undefined, sizes }] : [];
+    });
     return {
       ...(key
         ? { ...key, inputs: key.inputs ?? undefined, view: this.picture.value ?? undefined }
@@ -156,8 +157,8 @@ export class Navigation {
     });
     void this.store.graph.setDirection(this.store.direction.peek());
     this.store.graph.setColouring(this.store.colouring.peek());
-    for (const { function: name, inputs } of state.others ?? [])
-      this.visits.set(name, { ...this.visits.get(name), inputs });
+    for (const { function: name, inputs = null, sizes } of state.others ?? [])
+      this.visits.set(name, { ...this.visits.get(name), inputs, sizes });
   }
 
   /** Draws the function another way, at the same place. Coming straight back finds all as it was left. */

@@ -93,6 +93,10 @@ export class Page {
     });
     effect(() => {
       const opening = this.opening.value;
+      if (opening && this.activity.value.phase === "drawn") this.history.keepDrafts(opening.id, store.drafts.value);
+    });
+    effect(() => {
+      const opening = this.opening.value;
       if (!opening || this.activity.value.phase !== "drawn" || this.restoring.value > 0) return;
       this.history.record(this.entryOf(opening, store.navigation.state.value), store.steps.value);
     });
@@ -125,8 +129,8 @@ export class Page {
     const name = sources.length > MOST_NAMED ? `${sources.length} files` : sources.map(nameOf).join(", ");
     const urls = sources.flatMap((source) => (source instanceof File ? [] : [["url", source.url]]));
     const query = urls.length === sources.length ? `?${new URLSearchParams(urls)}` : null;
-    const place = this.awaited?.name === name && !options ? this.awaited.link : { options };
-    await this.go({ name, query, sources }, place);
+    const awaited = this.awaited?.name === name && !options ? this.awaited : undefined;
+    await this.go({ name, query, sources }, awaited?.link ?? { options }, awaited?.opening);
   }
 
   openUrl(url: string): Promise<void> {
@@ -189,9 +193,10 @@ export class Page {
     });
   }
 
-  /** Opens something in a new entry of the browser's history. */
-  private go(what: Omit<Opening, "id">, link: LinkState): Promise<void> {
+  /** Opens something in a new entry of the browser's history. It takes over the drafts of an `earlier` opening. */
+  private go(what: Omit<Opening, "id">, link: LinkState, earlier?: string): Promise<void> {
     const opening = { ...what, id: newId() };
+    if (earlier) this.history.keepDrafts(opening.id, this.history.draftsOf(earlier));
     this.awaited = undefined;
     this.history.push({ opening: opening.id, name: opening.name, query: opening.query, link });
     return this.start(opening, () => link);
@@ -217,6 +222,7 @@ export class Page {
     const { name } = given;
     batch(() => {
       this.opening.value = given;
+      this.store.drafts.value = this.history.draftsOf(given.id);
       this.activity.value = { phase: "busy", name, progress: { message: "Reading the file" } };
     });
     try {

@@ -16,6 +16,7 @@ import type { ContentRow, Contents, Drawing, Language, Overview, ViewKey } from 
 import { type Colouring, type Direction, GraphView } from "../render/index.ts";
 import { Navigation } from "./navigation.ts";
 import type { Theme } from "./theme.ts";
+import type { Drafts } from "./view-state.ts";
 
 export type { Colouring, Dock };
 
@@ -58,7 +59,7 @@ export class ViewerStore {
   /** What features keep in the link, each under a key of its own. */
   readonly extras = signal<Record<string, string>>({});
   /** Text that is typed into a form but not applied yet, which must outlast the form. */
-  readonly drafts = signal<Record<string, string[]>>({});
+  readonly drafts = signal<Drafts>({});
   /** Counts the user's actions that the Back button should undo. */
   readonly steps = signal(0);
   /** Whether the picture is of a text that has been changed since. */

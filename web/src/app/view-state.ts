@@ -9,8 +9,8 @@ export interface ViewState {
   inputs?: string[];
   /** Values for the named sizes of the inferred inputs. */
   sizes?: ViewKey["sizes"];
-  /** The inputs of the functions that are not on screen. */
-  others?: { function: string; inputs: string[] }[];
+  /** The inputs and sizes of the functions that are not on screen. */
+  others?: { function: string; inputs?: string[]; sizes?: ViewKey["sizes"] }[];
   view?: PictureState;
   /** The path of a selected module that has no box of its own. */
   module?: string;
@@ -20,6 +20,9 @@ export interface ViewState {
   direction?: Direction;
   extras?: Record<string, string>;
 }
+
+/** By form, the text of each field that is typed but not applied yet. */
+export type Drafts = Record<string, string[]>;
 
 export function isSameKey(a: ViewKey, b: ViewKey | undefined): boolean {
   return (

@@ -119,34 +119,64 @@ test("an exported page keeps shapes, search and the inspector, and names stay te
   await expect(page.getByText("aten::conv2d").first()).toBeVisible();
 });
 
-test("a graph fits into its page: theme, phone, print, and a file that is missing", async ({ page, host }, info) => {
-  const folder = folderWithModel(info.outputPath());
-  shell("jitscope site viewer; jitscope export model.pt -o graph.html --depth all", folder);
-  const style = "<style>body { background: #fff } body[data-theme=dark] { background: oklch(20% 0 0) }</style>";
-  const graph = (src: string) => `<jitscope-graph src="${src}"></jitscope-graph>`;
-  const body = `${graph("graph.html")}${graph("absent.html")}<div style="height: 3000px"></div>${graph("graph.html")}`;
-  writeFileSync(join(folder, "index.html"), `<!doctype html>${style}<script src="viewer/jitscope.js"></script>${body}`);
-  await page.addInitScript(() => Reflect.deleteProperty(URL, "canParse"));
-  await page.emulateMedia({ colorScheme: "dark" });
-  await page.setViewportSize({ width: 375, height: 1100 });
-  await page.goto((await host(folder)).url);
-  const [frame, graphs] = [frameOf(page, 0), page.locator("jitscope-graph")];
-  await expectGraph(frame);
-  await expect(frame.locator(".jitscope")).toHaveAttribute("data-theme", "light");
-  await page.evaluate(() => document.body.setAttribute("data-theme", "dark"));
-  await expect(frame.locator(".jitscope")).toHaveAttribute("data-theme", "dark");
+test.describe("a graph in a page", () => {
+  const graph = (src = "graph.html") => `<jitscope-graph src="${src}"></jitscope-graph>`;
+  const STYLE = "<style>body { background: #fff } body[data-theme=dark] { background: oklch(20% 0 0) }</style>";
+  let show: (body: string) => Promise<unknown>;
 
-  const [bar, input] = await Promise.all(
-    [".stage-bar", '[data-role="input"]'].map((selector) => frame.locator(selector).first().boundingBox()),
-  );
-  expect(input?.y).toBeGreaterThan((bar?.y ?? Number.NaN) + (bar?.height ?? 0));
-  const hint = frame.getByRole("button", { name: /Show all/ });
-  await hint.click();
-  await expect(hint).toBeHidden();
+  test.use({ viewport: { width: 375, height: 1100 } });
+  test.beforeEach(async ({ page, host, baseURL }, info) => {
+    const folder = folderWithModel(info.outputPath());
+    shell("jitscope export model.pt -o graph.html --depth all", folder);
+    const { url } = await host(folder);
+    show = (body) => {
+      const head = `<!doctype html>${STYLE}<script src="${baseURL}jitscope.js"></script>`;
+      writeFileSync(join(folder, "index.html"), head + body);
+      return page.goto(url);
+    };
+  });
 
-  await expect(graphs.nth(1).getByRole("alert")).toContainText(/no graph at .*absent\.html/);
-  // It is never scrolled to, and must still be there for a printer.
-  await expect(graphs.nth(2)).toHaveAttribute("data-state", "drawn");
+  test("follows the site's own switch of theme", async ({ page }) => {
+    await page.emulateMedia({ colorScheme: "dark" });
+    await show(graph());
+    const root = frameOf(page, 0).locator(".jitscope");
+    await expect(root).toHaveAttribute("data-theme", "light");
+    await page.evaluate(() => document.body.setAttribute("data-theme", "dark"));
+    await expect(root).toHaveAttribute("data-theme", "dark");
+  });
+
+  test("has its controls above the input on a phone", async ({ page }) => {
+    await show(graph());
+    const frame = frameOf(page, 0);
+    await expectGraph(frame);
+    const [bar, input] = await Promise.all(
+      [".stage-bar", '[data-role="input"]'].map((selector) => frame.locator(selector).first().boundingBox()),
+    );
+    expect(input?.y).toBeGreaterThan((bar?.y ?? Number.NaN) + (bar?.height ?? 0));
+  });
+
+  test("says that it is cut off", async ({ page }) => {
+    await show(graph());
+    const hint = frameOf(page, 0).getByRole("button", { name: /Show all/ });
+    await hint.click();
+    await expect(hint).toBeHidden();
+  });
+
+  test("is there for a printer, though it is never scrolled to", async ({ page }) => {
+    await show(`<div style="height: 5000px"></div>${graph()}`);
+    await expect(page.locator("jitscope-graph")).toHaveAttribute("data-state", "drawn");
+  });
+
+  test("names a file that is missing", async ({ page }) => {
+    await show(graph("absent.html"));
+    await expect(page.locator("jitscope-graph").getByRole("alert")).toContainText(/no graph at .*absent\.html/);
+  });
+
+  test("draws without URL.canParse, as in Safari 16", async ({ page }) => {
+    await page.addInitScript(() => Reflect.deleteProperty(URL, "canParse"));
+    await show(graph());
+    await expectGraph(frameOf(page, 0));
+  });
 });
 
 test("the element builds a module from its source", async ({ page, host, baseURL }, info) => {
