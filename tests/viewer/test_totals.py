@@ -33,3 +33,12 @@ def test_a_guessed_flag_does_not_hide_a_branch(tmp_path):
     names = json.dumps(ask("index", view={"function": entry, "exact": False, "inputs": None, "sizes": {}}))
     assert "relu" in names
     assert "tanh" in names
+
+
+def test_memory_that_is_partly_unknown_is_plotted_as_a_lower_bound(tmp_path):
+    (tmp_path / "f.py").write_text("def f(x):\n    return x.mm(torch.ones(4, 2)).nonzero()\n")
+    ask, entry = opened(tmp_path / "f.py")
+    view = {"function": entry, "exact": False, "inputs": None, "sizes": {}}
+    [size] = ask("signature", view=view)["sizes"]
+    last = ask("costCurve", view=view, name=size["name"])[-1]
+    assert (last["bytes"], last["isLowerBound"]) == (4 * (last["size"] * (4 + 2) + 4 * 2), True)

@@ -3,9 +3,10 @@
 import "./comparing.css";
 import { useMemo, useState } from "preact/hooks";
 import type { ViewerStore } from "../app/store.ts";
+import { FilterField, matcherOf } from "../panels/filter.tsx";
 import { formatExact, plural } from "../panels/format.ts";
 import { useAnswer } from "../panels/hooks.ts";
-import { Icon, IconButton } from "../panels/icons.tsx";
+import { IconButton } from "../panels/icons.tsx";
 import { Bar, Tree } from "../panels/tree.tsx";
 import type { ChangeRow, ComparisonSummary, Status } from "../protocol/comparison.ts";
 import { goTo, stepThroughChanges, stopAt } from "./stepping.ts";
@@ -90,10 +91,10 @@ export function ChangeTree({ store }: { store: ViewerStore }) {
   const [query, setQuery] = useState("");
   const [hidesEqual, setHidesEqual] = useState(false);
   const filter = useMemo(() => {
-    const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-    if (words.length === 0 && !hidesEqual) return undefined;
+    const matches = matcherOf(query);
+    if (!matches && !hidesEqual) return undefined;
     return ({ path, text, status }: ChangeRow) =>
-      (!hidesEqual || status !== undefined) && words.every((word) => `${path} ${text}`.toLowerCase().includes(word));
+      (!hidesEqual || status !== undefined) && (matches?.(`${path} ${text}`) ?? true);
   }, [query, hidesEqual]);
   if (!summary) return null;
   const selection = store.selection.value;
@@ -108,17 +109,7 @@ export function ChangeTree({ store }: { store: ViewerStore }) {
           </label>
         </div>
         <p class="muted">{summary.verdict}</p>
-        <label class="field">
-          <Icon name="search" />
-          <input
-            type="search"
-            data-search
-            aria-label="Search names and types"
-            placeholder="Search names and types"
-            value={query}
-            onInput={(event) => setQuery(event.currentTarget.value)}
-          />
-        </label>
+        <FilterField label="Search names and types" query={query} onQuery={setQuery} />
       </div>
       <Tree
         label="Changes"

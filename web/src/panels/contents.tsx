@@ -4,9 +4,9 @@ import "../theme/contents.css";
 import { useMemo, useState } from "preact/hooks";
 import type { ViewerStore } from "../app/store.ts";
 import type { ContentRow, Contents, TensorRow } from "../protocol/session.ts";
+import { FilterField, matcherOf } from "./filter.tsx";
 import { formatBytes, formatCount, formatShape, plural } from "./format.ts";
 import { useAnswer } from "./hooks.ts";
-import { Icon } from "./icons.tsx";
 import { Callout, Code } from "./messages.tsx";
 import { SaveWeights } from "./save-weights.tsx";
 import { Bar, Tree } from "./tree.tsx";
@@ -20,12 +20,8 @@ function Scalar({ store, tensor }: { store: ViewerStore; tensor: TensorRow }) {
 export function ContentsView({ store, contents }: { store: ViewerStore; contents: Contents }) {
   const [query, setQuery] = useState("");
   const filter = useMemo(() => {
-    const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-    if (words.length === 0) return undefined;
-    return (row: ContentRow) => {
-      const text = `${row.path} ${row.tensor?.dtype ?? row.text}`.toLowerCase();
-      return words.every((word) => text.includes(word));
-    };
+    const matches = matcherOf(query);
+    return matches && ((row: ContentRow) => matches(`${row.path} ${row.tensor?.dtype ?? row.text}`));
   }, [query]);
   const selection = store.selection.value;
 
@@ -73,17 +69,7 @@ export function ContentsView({ store, contents }: { store: ViewerStore; contents
           <Code text={contents.advice.code} />
         </details>
         {contents.note && <Callout tone="warning">{contents.note}</Callout>}
-        <label class="field">
-          <Icon name="search" />
-          <input
-            type="search"
-            data-search
-            aria-label="Search names, types and values"
-            placeholder="Search names, types and values"
-            value={query}
-            onInput={(event) => setQuery(event.currentTarget.value)}
-          />
-        </label>
+        <FilterField label="Search names, types and values" query={query} onQuery={setQuery} />
       </div>
       <Tree
         label="Contents"

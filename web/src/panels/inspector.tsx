@@ -115,7 +115,13 @@ function DetailsSheet({ store, selection }: { store: ViewerStore; selection: Exc
       </div>
       {details.tensors.length > 0 && (
         <Section title="Weights">
-          <TensorList key={details.tensors[0]?.key} store={store} tensors={details.tensors} wanted={selection.tensor} />
+          <TensorList
+            key={details.tensors[0]?.key}
+            store={store}
+            tensors={details.tensors}
+            wanted={selection.tensor}
+            within={opens ? details.module : undefined}
+          />
         </Section>
       )}
       <Arguments title="Arguments" items={details.inputs} />

@@ -15,6 +15,16 @@ function useSelectedModule(store: ViewerStore): string | undefined {
   return selection?.type === "module" ? selection.path : box.value?.module;
 }
 
+/** Siblings often differ only in the number at their end, so a long name with one is cut at its start. */
+function Numbered({ name }: { name: string }) {
+  if (!/\d$/.test(name)) return <>{name}</>;
+  return (
+    <span class="numbered">
+      <bdi dir="ltr">{name}</bdi>
+    </span>
+  );
+}
+
 export function Modules({ store }: { store: ViewerStore }) {
   const view = store.shown.value?.key;
   const { value: costs, failure } = useAnswer(store, "costs", view ? { view } : null);
@@ -27,7 +37,7 @@ export function Modules({ store }: { store: ViewerStore }) {
   const renderRow = (row: ModuleRow) => (
     <>
       <span class={`name ${row.isIdle ? "muted" : ""}`} title={`${row.path || row.name}: ${row.className}`}>
-        {row.name} {row.name !== row.className && <small>{row.className}</small>}
+        <Numbered name={row.name} /> {row.name !== row.className && <small>{row.className}</small>}
       </span>
       <Bar kind="parameters" share={row.parameters / costs.parameters} title={plural(row.parameters, "parameter")}>
         {row.parameters ? formatCount(row.parameters) : ""}

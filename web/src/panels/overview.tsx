@@ -142,7 +142,6 @@ export function OverviewPanel({ store }: { store: ViewerStore }) {
         </div>
       )}
       {shown && signature && <SignatureSections store={store} view={shown.key} signature={signature} />}
-      {costs?.memory && <MemorySection store={store} memory={costs.memory} />}
       {drawing && drawing.parameters.length > 0 && (
         <Section title="Inputs">
           {signature && (
@@ -163,6 +162,7 @@ export function OverviewPanel({ store }: { store: ViewerStore }) {
           <p class="mono">{drawing.result}</p>
         </Section>
       )}
+      {costs?.memory && <MemorySection store={store} memory={costs.memory} />}
       {warnings.length > 0 && (
         <Section title="Warnings">
           <ul class="warnings">

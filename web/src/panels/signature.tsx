@@ -2,53 +2,40 @@
 
 import "../theme/signature.css";
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { ViewerStore } from "../app/store.ts";
 import type { ViewKey } from "../protocol/session.ts";
-import type { CostPoint, NamedSize, SignatureDetails } from "../protocol/signature.ts";
-import { formatBytes, formatCount, formatExact } from "./format.ts";
+import type { NamedSize, SignatureDetails } from "../protocol/signature.ts";
+import { CostPlot } from "./cost-plot.tsx";
 import { useAnswer } from "./hooks.ts";
 import { Callout, Code, Message } from "./messages.tsx";
 import { Disclosure, Section } from "./sections.tsx";
 
-const PLOT = { width: 280, height: 72, margin: 4 };
-const SERIES = [
-  { key: "flops", label: "FLOPs", format: formatCount },
-  { key: "bytes", label: "memory", format: formatBytes },
-] as const;
+interface SizeFieldProps extends NamedSize {
+  isPlotted: boolean;
+  onPick(): void;
+  onSize(value: number): void;
+}
 
-/** Each series is scaled to its own highest value, which its label gives. */
-function Plot({ points, size }: { points: CostPoint[]; size: NamedSize }) {
-  const last = points.at(-1);
-  const series = SERIES.map((each) => ({ ...each, top: Math.max(...points.map((point) => point[each.key] ?? 0)) }));
-  const shown = series.filter(({ top }) => top > 0);
-  if (!last || points.length < 2 || shown.length === 0) return null;
-  const { width, height, margin } = PLOT;
-  const x = (value: number) => margin + (value / last.size) * (width - 2 * margin);
-  const y = (share: number) => height - margin - share * (height - 2 * margin);
-  const here = points.find((point) => point.size === size.value);
+/** It holds what is typed, which an answer that arrives meanwhile must not replace with the size on screen. */
+function SizeField({ name, value, isPlotted, onPick, onSize }: SizeFieldProps) {
+  const [typed, setTyped] = useState<string>();
+  useLayoutEffect(() => setTyped(undefined), [value]);
   return (
-    <figure class="cost-plot">
-      <svg viewBox={`0 0 ${width} ${height}`} role="img" aria-label={`Cost against ${size.name}`}>
-        <path class="axis" d={`M${margin} 0V${y(0)}H${width}`} />
-        {shown.map(({ key, top }) => (
-          <g key={key} class={key}>
-            <polyline points={points.map((point) => `${x(point.size)},${y((point[key] ?? 0) / top)}`).join(" ")} />
-            {here && <circle cx={x(here.size)} cy={y((here[key] ?? 0) / top)} r={3} />}
-          </g>
-        ))}
-      </svg>
-      <figcaption>
-        <span>
-          At {size.name} = {formatExact(last.size)}:
-        </span>
-        {shown.map(({ key, label, format }) => (
-          <span key={key} class={key}>
-            {format(last[key] ?? 0)} {label}
-          </span>
-        ))}
-      </figcaption>
-    </figure>
+    <label class={isPlotted ? "plotted" : undefined}>
+      <span>{name}</span>
+      <input
+        type="number"
+        required
+        min={1}
+        max={2 ** 40}
+        name={`size-${name}`}
+        value={typed ?? value}
+        onFocus={onPick}
+        onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+        onChange={({ currentTarget }) => currentTarget.reportValidity() && onSize(currentTarget.valueAsNumber)}
+      />
+    </label>
   );
 }
 
@@ -58,32 +45,26 @@ function Sizes({ store, view, signature }: { store: ViewerStore; view: ViewKey; 
   // A batch only multiplies the cost, so another size makes the more telling plot.
   const plotted = sizes.find(({ name }) => name === picked) ?? sizes[1] ?? sizes[0];
   const points = useAnswer(store, "costCurve", plotted ? { view, name: plotted.name } : null).value;
-  const change = (name: string, field: HTMLInputElement) => {
-    if (!field.reportValidity()) return;
+  const change = (name: string, value: number) => {
     store.beginStep();
-    store.attempt(store.refresh({ sizes: { ...view.sizes, [name]: field.valueAsNumber } }));
+    store.attempt(store.refresh({ sizes: { ...view.sizes, [name]: value } }));
   };
   return (
     <Section title="Sizes">
       <div class="sizes">
         {sizes.map(({ name, value }) => (
-          <label key={name} class={name === plotted?.name ? "plotted" : undefined}>
-            <span>{name}</span>
-            <input
-              type="number"
-              required
-              min={1}
-              max={2 ** 40}
-              name={`size-${name}`}
-              value={value}
-              onFocus={() => pick(name)}
-              onChange={({ currentTarget }) => change(name, currentTarget)}
-            />
-          </label>
+          <SizeField
+            key={`${view.function} ${name}`}
+            name={name}
+            value={value}
+            isPlotted={name === plotted?.name}
+            onPick={() => pick(name)}
+            onSize={(given) => change(name, given)}
+          />
         ))}
       </div>
       {broken.length > 0 && <Callout tone="warning">It needs {broken.join(" and ")}.</Callout>}
-      {plotted && points && <Plot points={points} size={plotted} />}
+      {plotted && points && <CostPlot points={points} size={plotted} />}
       {signature.flops && <p class="muted">FLOPs ≈ {signature.flops}</p>}
     </Section>
   );

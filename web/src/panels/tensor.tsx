@@ -122,7 +122,15 @@ export function TensorView({ store, tensor }: { store: ViewerStore; tensor: Tens
 }
 
 /** `wanted` is the name of the tensor that starts open. */
-export function TensorList({ store, tensors, wanted }: { store: ViewerStore; tensors: TensorRow[]; wanted?: string }) {
+interface TensorListProps {
+  store: ViewerStore;
+  tensors: TensorRow[];
+  wanted?: string;
+  /** The path of the module that holds them, which their names need not repeat. */
+  within?: string;
+}
+
+export function TensorList({ store, tensors, wanted, within }: TensorListProps) {
   const root = useRef<HTMLDivElement>(null);
   const [open, setOpen] = useState(wanted);
   useLayoutEffect(() => {
@@ -139,8 +147,12 @@ export function TensorList({ store, tensors, wanted }: { store: ViewerStore; ten
           onToggle={() => setOpen(open === tensor.name ? undefined : tensor.name)}
           summary={
             <>
-              <span class="name">
-                <Breakable text={tensor.name} />
+              <span class="name" title={tensor.name}>
+                <Breakable
+                  text={
+                    within && tensor.name.startsWith(`${within}.`) ? tensor.name.slice(within.length + 1) : tensor.name
+                  }
+                />
               </span>
               <span class="shape">{formatShape(tensor.shape)}</span>
             </>

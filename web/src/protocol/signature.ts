@@ -34,4 +34,6 @@ export interface CostPoint {
   flops?: number;
   /** The peak of live activations. */
   bytes?: number;
+  /** Whether that peak leaves out tensors whose sizes are not known. */
+  isLowerBound?: boolean;
 }

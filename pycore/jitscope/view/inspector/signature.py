@@ -59,6 +59,7 @@ def cost_curve(signature: Signature, chosen: dict[str, int], name: str) -> list[
         points.append({"size": value})
         if isinstance(flops := value_at(call.flops, {**sizes, name: value}), int):
             points[-1]["flops"] = float(flops)
-        if not memory.gaps:
-            points[-1]["bytes"] = float(memory.peak_at(call.solution.provisional({**sizes, name: value})))
+        points[-1]["bytes"] = float(memory.peak_at(call.solution.provisional({**sizes, name: value})))
+        if memory.gaps:
+            points[-1]["isLowerBound"] = True
     return points

@@ -36,3 +36,5 @@ class CostPoint(TypedDict):
     flops: NotRequired[float]
     bytes: NotRequired[float]
     """The peak of live activations."""
+    isLowerBound: NotRequired[bool]
+    """Whether that peak leaves out tensors whose sizes are not known."""

@@ -7,6 +7,10 @@ test("a named size can be changed, and shapes, cost and the link follow", async 
   await expect(app.inspector).toContainText("x: float32[N, 3, H, W]");
   await expect(app.graph).toContainText("1×3×224×224");
   await expect(app.inspector.getByRole("img", { name: "Cost against H" })).toBeVisible();
+  const [flops, memory] = await Promise.all(
+    ["flops", "bytes"].map((series) => app.inspector.locator(`.cost-plot .${series} polyline`).boundingBox()),
+  );
+  expect(memory?.x).toBeGreaterThan((flops?.x ?? Number.NaN) + (flops?.width ?? 0));
   await app.expectAccessible();
 
   const height = app.inspector.getByRole("spinbutton", { name: "H" });
