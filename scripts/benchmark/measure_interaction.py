@@ -17,6 +17,8 @@ from viewers import become_known, browser, jitscope_site, jitscope_viewer, open_
 _CLOSED = '[data-node][aria-expanded="false"]'
 _AT_REST = '[role=tree][aria-busy="false"]'
 _GROUPS_OPENED = 8
+_MODULE = Path(__file__).parents[2] / "tests/fixtures/eager/fashion_cnn.txt"
+_ACTIVATIONS = ("gelu", "silu", "mish")
 
 # One wheel event in each frame, for two seconds. A zoom turns round every thirty frames.
 _FRAMES_PER_SECOND = """async (isZoom) => {
@@ -76,6 +78,19 @@ def _playground_edit(page: Page, patience: int) -> float:
     return time_event(page, "beforeinput", edit, '[data-kind="aten::erf"]', patience) or patience
 
 
+def _module_edit(page: Page, patience: int) -> float:
+    """A training script is pasted, and then pasted again with another activation, which reads it all anew."""
+    page.get_by_role("button", name="Playground").click()
+    page.wait_for_selector("html[data-state=drawn]")
+    source, times = _MODULE.read_text(encoding="utf-8"), []
+    for name in ("relu6", *_ACTIVATIONS):
+        page.get_by_role("textbox", name="Playground").press("Control+A")
+        edit = partial(page.keyboard.insert_text, source.replace("F.relu", f"F.{name}"))
+        times.append(time_event(page, "beforeinput", edit, f'[data-kind="aten::{name}"]', patience) or patience)
+        page.wait_for_timeout(1000)
+    return median(times[1:])
+
+
 def measure(args: Namespace) -> None:
     viewer = jitscope_viewer(jitscope_site())
     heading("File", "Slowest group, ms", "First search, ms", "All groups, ms", "Pan, frames/s", "Zoom, frames/s")
@@ -90,8 +105,10 @@ def measure(args: Namespace) -> None:
                     for name, figure in _explore(page, args.patience).items():
                         runs[name].append(figure)
             row(file.name, *[round(median(figures)) for figures in runs.values()])
-        edits = []
-        for _ in range(args.runs):
-            with visit(context, viewer) as (page, _):
-                edits.append(_playground_edit(page, args.patience))
-    print(f"\nA playground edit: {1000 * median(edits):.0f} ms")
+        print()
+        for label, edit in (("A playground edit", _playground_edit), ("An edit of a module's source", _module_edit)):
+            edits = []
+            for _ in range(args.runs):
+                with visit(context, viewer) as (page, _):
+                    edits.append(edit(page, args.patience))
+            print(f"{label}: {1000 * median(edits):.0f} ms")
