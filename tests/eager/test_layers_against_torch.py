@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jitscope
 import pytest
+from jitscope.model.modules import module_tree
 from jitscope.nn.layers import LAYERS
 
 # The constructor, then the shape of each input. `i` marks one of indices.
@@ -159,3 +160,28 @@ def test_torchvisions_source_gives_pytorchs_parameters_shapes_and_flops(file, na
     assert_same_weights(model, real)
     assert_same_summary(model, real, images)
     assert model.warnings == []
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        *[f"{name}()" for name in "alexnet resnet18 resnet34 resnet50 resnet101 resnet152 resnext50_32x4d".split()],
+        *[f"{name}()" for name in "resnext101_32x8d wide_resnet50_2 wide_resnet101_2".split()],
+        *[f"vgg{depth}{norm}(weights=None)" for depth in (11, 13, 16, 19) for norm in ("", "_bn")],
+        "resnet50(num_classes=3, replace_stride_with_dilation=[False, True, True])",
+    ],
+)
+def test_a_backbone_is_torchvisions(build, read):
+    torch, torchvision = pytest.importorskip("torch"), pytest.importorskip("torchvision")
+    from against_torch import assert_same_summary, assert_same_values, assert_same_weights
+
+    model = read("import torchvision", f"torchvision.models.{build}")
+    is_run = build.startswith(("alexnet", "resnet18", "resnet50(num"))
+    with torch.device("cpu" if is_run else "meta"):
+        real, images = eval(build, vars(torchvision.models)).eval(), torch.rand(1, 3, 64, 64)
+    assert_same_weights(model, real)
+    modules = [(each.path, each.qualified_class.rpartition(".")[2]) for each in module_tree(model).walk()]
+    assert modules == [(path, type(each).__name__) for path, each in real.named_modules()]
+    assert_same_summary(model, real, images)
+    if is_run:
+        assert_same_values(model, real, images)

@@ -5,6 +5,7 @@ from pathlib import Path
 import jitscope
 import pytest
 from jitscope.readers.source import read_source
+from jitscope.view.session.opened import OpenModel
 
 NET = "nn.Sequential(nn.LazyConv2d(6, 3, groups=2), nn.LazyBatchNorm2d(), nn.Flatten(), nn.LazyLinear(10))"
 
@@ -18,6 +19,14 @@ def test_a_summary_counts_the_weights_that_its_inputs_give(read):
     for side in (8, 5):
         summary = jitscope.summarize(model, [f"float32[2,4,{side},{side}]"])
         assert (summary.outputs, summary.parameters, summary.warnings) == ([[2, 10]], parameters(side), [])
+
+
+def test_the_picture_shows_the_weights_that_its_inputs_give(read):
+    model = read("", NET)
+    key = {"function": model.entry.qualified_name, "exact": False, "inputs": ["float32[2,4,8,8]"]}
+    view = OpenModel(model, "model.py").view(key)
+    assert view.tree.parameters == parameters(8)
+    assert "aten::empty" not in str(view.evaluation.graph)
 
 
 def test_the_graph_serves_any_size_and_says_what_is_not_counted(read):

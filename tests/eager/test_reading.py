@@ -224,3 +224,55 @@ def test_a_buffer_of_unknown_shape_is_named_and_the_rest_is_drawn(read):
     """)
     assert jitscope.summarize(model, ["float32[4,2]"]).outputs == [[4, 3]]
     assert model.warnings == ["The shapes of these buffers cannot be told without running the code: kept"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "shape"),
+    [("b ... c -> b (...) c", [2, 12, 5]), ("b ... c -> c ... b", [5, 3, 4, 2]), ("b h ... -> (b ...) h", [40, 3])],
+)
+def test_the_dots_of_einops_are_joined_only_within_brackets(pattern, shape, read):
+    model = read("from einops.layers.torch import Rearrange", f"Rearrange({pattern!r})")
+    assert jitscope.summarize(model, ["float32[2,3,4,5]"]).outputs == [shape]
+
+
+def test_a_backbone_is_cut_from_a_model_of_torchvision(read):
+    model = read("""
+        import torchvision
+        from packaging import version
+        from torchvision.models import ResNet18_Weights, resnet18
+        class Net(nn.Module):
+            def __init__(self):
+                assert version.parse("0.9.1") < version.parse("0.13rc1") <= version.parse(torchvision.__version__)
+                assert version.parse("2.0") == version.parse("2.0.0+cpu") and version.parse("2.1").minor == 1
+                whole = resnet18(weights=ResNet18_Weights.DEFAULT)
+                self.body, self.head = nn.Sequential(*list(whole.children())[:-1]), nn.Linear(whole.fc.in_features, 2)
+            def forward(self, x): return self.head(self.body(x).flatten(1))
+    """)
+    summary = jitscope.summarize(model, ["float32[4,3,64,64]"])
+    assert (summary.outputs, summary.parameters, model.warnings) == ([[4, 2]], 11_176_512 + 1026, [])
+
+
+def test_a_packed_sequence_may_be_wrapped_again_and_padded_to_a_length(read):
+    model = read("""
+        from torch.nn.utils import rnn
+        class Net(nn.Module):
+            def __init__(self): self.gru = nn.GRU(3, 4)
+            def forward(self, x, lengths):
+                packed = rnn.pack_padded_sequence(x, lengths, batch_first=True)
+                packed = rnn.PackedSequence(packed.data.relu(), packed.batch_sizes)
+                return rnn.pad_packed_sequence(self.gru(packed)[0], batch_first=True, total_length=9)
+    """)
+    summary = jitscope.summarize(model, ["float32[2,5,3]", "int64[2]"])
+    assert summary.outputs == [[2, 9, 4], [2]]
+    assert "drawn padded" in summary.warnings[0]
+
+
+def test_the_stubs_of_quantization_change_nothing(read):
+    model = read("""
+        class Net(nn.Module):
+            def __init__(self):
+                self.quant, self.dequant = torch.ao.quantization.QuantStub(), torch.quantization.DeQuantStub()
+                self.skip = nn.quantized.FloatFunctional()
+            def forward(self, x): return self.dequant(self.skip.cat([self.quant(x), x], 1))
+    """)
+    assert (jitscope.summarize(model, ["float32[2,3]"]).outputs, model.warnings) == ([[2, 6]], [])

@@ -196,6 +196,21 @@ test("the element builds a module from its source", async ({ page, host, baseURL
   await page.goto((await host(folder)).url);
   await expectGraph(frameOf(page, 0));
   await expect(frameOf(page, 0).getByText("7×3", { exact: true })).toBeVisible();
+
+  const graph = page.locator("jitscope-graph");
+  await graph.evaluate((element) => element.setAttribute("build", "Net(classes=9)"));
+  await expect(frameOf(page, 0).getByText("9×3", { exact: true })).toBeVisible();
+  await graph.evaluate((element) => element.setAttribute("build", "Net()"));
+  await expect(frameOf(page, 0).getByText(/needs a value for classes/)).toBeVisible();
+  await expect(graph).toHaveAttribute("data-state", "error");
+
+  await page.evaluate((text) => {
+    const inline = document.createElement("jitscope-graph");
+    inline.setAttribute("build", "Net(5)");
+    inline.textContent = text;
+    document.body.replaceChildren(inline);
+  }, lines.join("\n"));
+  await expect(frameOf(page, 0).getByText("5×3", { exact: true })).toBeVisible();
 });
 
 test("the element says so in a browser that is too old", async ({ page, host, baseURL }, info) => {

@@ -49,8 +49,9 @@ class EagerModel(Model):
     def after_first_call(self, inputs: Sequence[str]) -> Model:
         if self.entry is None or not any([term.is_lazy for term in self._tree.state.values()]):
             return self
-        vm, described = self._vm, bind_inputs(self.entry, list(inputs))
+        vm = self._vm
         try:
+            described = bind_inputs(self.entry, list(inputs))
             with interpreting(vm):
                 root = calls.call(vm, vm.library("copy", "deepcopy"), [self._tree.root])
                 calls.call(vm, root, [_as_term(value) for value in described])

@@ -34,6 +34,8 @@ class View:
 
     def __init__(self, model: Model, key: ViewKey, inputs: list[str] | None) -> None:
         """`inputs` are the key's own, or else inferred ones."""
+        if inputs and find_function(model, key["function"]).function is model.entry:
+            model = model.after_first_call(inputs)
         self.model = model
         self.function, self._module = find_function(model, key["function"])
         self.key = key

@@ -21,7 +21,10 @@ _LIBRARY: Final = {
     "torch": "torch",
     "torch.nn": "nn",
     "torch.nn.functional": "functional",
-    **dict.fromkeys(["torch.ao", "torch.quantization", "torch.nn.quantized"], "quantization"),
+    **dict.fromkeys(
+        ["torch.ao", "torch.quantization", "torch.nn.quantized", "torchvision.models.quantization"], "quantization"
+    ),
+    "torchvision": "vision",
     "numpy": "numpy",
     "einops": "einops",
     **dict.fromkeys(
@@ -29,7 +32,7 @@ _LIBRARY: Final = {
         "numbers operator os types typing typing_extensions warnings".split(),
         "standard",
     ),
-    **dict.fromkeys(["timm", "lightning", "pytorch_lightning", "safetensors"], "ecosystem"),
+    **dict.fromkeys(["timm", "lightning", "pytorch_lightning", "safetensors", "packaging"], "ecosystem"),
 }
 """The file under `library/` that defines each module. It also serves the modules inside that one."""
 
@@ -213,7 +216,8 @@ _INNER_MODULES: Final = frozenset(
         *"torch.nn.parallel torch.nn.utils.parametrize torch.distributions.normal".split(),
         *"torch.backends.mps torch.distributions collections.abc numpy.random".split(),
         *"torch.ao torch.ao.quantization torch.quantization torch.ao.nn torch.ao.nn.quantized".split(),
-        *"torch.nn.quantized safetensors.torch".split(),
+        *"torchvision.models torchvision.models.resnet torchvision.models.vgg".split(),
+        *"torch.nn.quantized safetensors.torch packaging.version".split(),
         *"einops.layers einops.layers.torch timm.layers timm.models timm.models.layers lightning.pytorch".split(),
     ]
 )
