@@ -67,6 +67,15 @@ PROGRAMS = {
             A, B = "a", "bc"
         WIDTH = len(Mode("bc").value) + 4 * isinstance(Mode, enum.EnumMeta) + 8 * isinstance(str, enum.EnumMeta)
     """,
+    "star imports": """
+        from typing import *
+        from math import *
+        WIDTH = isinstance(1, int) + len(list(enumerate("ab"))) + floor(pi) + max(1, 8)
+    """,
+    "sys": """
+        import sys
+        WIDTH = sys.version_info[0] + (sys.version_info >= (3, 8)) + sys.version_info.major + (sys.maxsize > 2**32)
+    """,
     "registry object": """
         class Registry:
             "Sizes."
@@ -116,3 +125,28 @@ def test_a_metaclass_may_finish_a_module(read):
 def test_a_metaclass_that_is_not_read_is_warned_of(read):
     model = read("import other\nclass Net(nn.Module, metaclass=other.Meta):\n def forward(self, x): return x")
     assert model.warnings == ["model.py:6: the metaclass other.Meta is not read, so it is taken to change nothing"]
+
+
+def test_a_class_is_found_by_name_in_its_own_module(read):
+    model = read(
+        "import sys\nWide = nn.Linear\ndef make(name): return getattr(sys.modules[__name__], name)(1, 7)",
+        "make('Wide')",
+    )
+    assert model.state_dict()["bias"].shape == (7,)
+
+
+def test_a_transformer_layer_calls_the_blocks_that_a_subclass_overrides(read):
+    model = read("""
+        class Layer(nn.TransformerEncoderLayer):
+            def __init__(self): super().__init__(8, 2, 16)
+            def _sa_block(self, x, *args, **kwargs): return super()._sa_block(x, *args, **kwargs).erf()
+            def _ff_block(self, x): return super()._ff_block(x).erfc()
+    """)
+    kinds = [node.kind for node in model.graph.walk()]
+    assert (kinds.count("aten::erf"), kinds.count("aten::erfc")) == (1, 1)
+
+
+def test_the_result_of_unread_code_that_is_no_tensor_is_not_blamed_on_the_model(read):
+    model = read("import other\nclass Net(nn.Module):\n def forward(self, x): return list(other.pyramid(x).items())")
+    with pytest.raises(jitscope.Error, match="'items' is asked of the result of code that is not read"):
+        jitscope.summarize(model, ["float32[2]"])

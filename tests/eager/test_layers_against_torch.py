@@ -185,3 +185,28 @@ def test_a_backbone_is_torchvisions(build, read):
     assert_same_summary(model, real, images)
     if is_run:
         assert_same_values(model, real, images)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        "Permute([0, 2, 3, 1])",
+        "StochasticDepth(0.5, 'row')",
+        "SqueezeExcitation(4, 2)",
+        "Conv2dNormActivation(4, 6, (3, 5), dilation=2)",
+        "Conv2dNormActivation(4, 6, 1, 2, norm_layer=None, activation_layer=nn.GELU, inplace=None)",
+        "FeaturePyramidNetwork([4, 4, 4], 6)",
+    ],
+)
+def test_a_small_layer_is_torchvisions(build, read):
+    torch, torchvision = pytest.importorskip("torch"), pytest.importorskip("torchvision")
+    from against_torch import assert_same_values, assert_same_weights
+
+    given = "{'a': x, 'b': x[..., ::2, ::2], 'c': x[..., ::4, ::4]}" if "Pyramid" in build else "x"
+    text = f"class Net(nn.Module):\n def __init__(self):\n  super().__init__()\n  self.f = torchvision.ops.{build}\n"
+    text += f" def forward(self, x): return self.f({given})"
+    names = {"nn": torch.nn, "torchvision": torchvision}
+    exec(text, names)
+    model, real = read(f"import torchvision\n{text}"), names["Net"]().eval()
+    assert_same_weights(model, real)
+    assert_same_values(model, real, torch.randn(2, 4, 8, 8))

@@ -276,3 +276,15 @@ def test_the_stubs_of_quantization_change_nothing(read):
             def forward(self, x): return self.dequant(self.skip.cat([self.quant(x), x], 1))
     """)
     assert (jitscope.summarize(model, ["float32[2,3]"]).outputs, model.warnings) == ([[2, 6]], [])
+
+
+def test_a_random_choice_stays_a_branch(read):
+    model = read("""
+        import random
+        class Net(nn.Module):
+            def forward(self, x): return x.exp() + random.randint(0, 3) if random.random() < 0.5 else x.log()
+    """)
+    kinds = {node.kind for node in jitscope.simplify(model, ["float32[2]"]).walk()}
+    assert {"prim::If", "aten::exp", "aten::log"} <= kinds
+    summary = jitscope.summarize(model, ["float32[2]"])
+    assert (summary.outputs, summary.warnings) == ([[2]], [])

@@ -274,6 +274,10 @@ def _super(vm: Machine, cls: Term, receiver: Term) -> Super:
     return Super(cls, receiver)
 
 
+def _not_followed(vm: Machine, message: Term) -> None:
+    raise vm.unsupported(text.show(vm, message, quoted=False))
+
+
 def _locals(vm: Machine) -> dict[str, Term]:
     return containers.make_dict(vm, vm.user.variables if vm.user else {})
 
@@ -331,6 +335,8 @@ _RUNS: Final[dict[str, Callable[..., Term]]] = {
     "_is_method": lambda vm, value: type(value) in (Closure, Descriptor),
     "_opaque": lambda vm, name: Opaque(name, is_result=True),
     "_warn": lambda vm, message: vm.warn(message),
+    "_refuse": _not_followed,
+    "_imported": lambda vm, name: vm.importer.modules.get(text.show(vm, name, quoted=False)),
     "_warn_once": lambda vm, message: vm.warn(message, has_place=False),
     "_count": lambda vm, start, step: Cursor(count(containers.integer(vm, start), containers.integer(vm, step))),
     "_repeat": lambda vm, value: Cursor(repeat(value)),

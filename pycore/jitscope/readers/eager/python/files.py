@@ -26,10 +26,11 @@ _LIBRARY: Final = {
     ),
     "torchvision": "vision",
     "numpy": "numpy",
+    "re": "re",
     "einops": "einops",
     **dict.fromkeys(
         "abc argparse collections contextlib copy dataclasses enum functools inspect itertools keyword logging math "
-        "numbers operator os types typing typing_extensions warnings".split(),
+        "numbers operator os random sys types typing typing_extensions warnings".split(),
         "standard",
     ),
     **dict.fromkeys(["timm", "lightning", "pytorch_lightning", "safetensors", "packaging"], "ecosystem"),
@@ -70,6 +71,7 @@ class File:
         value = self._bound.get(position, {}).get(name, value)
         if type(value) is Imported:
             return resolve(vm, value)
+        guess = MISSING
         for index in reversed(self.outline.star_imports) if value is MISSING else ():
             module = self._run(vm, index).get("*") if index < position else None
             if type(module) is Namespace and (module.name, name) not in vm.importer.searching:
@@ -78,10 +80,16 @@ class File:
                     value = member(vm, module, name)
                 finally:
                     vm.importer.searching.discard((module.name, name))
-                if value is not MISSING and not (module.file and module.file.source is None and name in _SHADOWED):
+                # The library answers for any name, and has operators that are named as built-in functions are.
+                is_stock = module.file is not None and module.file.source is None
+                if is_stock and builtins.lookup(vm, self, name) is not MISSING:
+                    value = MISSING
+                if type(value) is Opaque and not value.is_result:
+                    guess = value if guess is MISSING else guess
+                elif value is not MISSING:
                     return value
                 value = MISSING
-        return value
+        return guess if value is MISSING else value
 
     def _run(self, vm: Machine, index: int) -> dict[str, Term]:
         if index in self._bound:
@@ -105,10 +113,6 @@ class File:
             vm.trace, vm.regions, vm.user, vm.optional_imports = outer
             self._running.pop()
         return frame.variables
-
-
-_SHADOWED: Final = frozenset("abs all any bool float int len list max min pow range round set slice str sum".split())
-"""Operators that a star import of the library must not put in the place of built-in functions."""
 
 
 @cache
@@ -216,7 +220,7 @@ _INNER_MODULES: Final = frozenset(
         *"torch.nn.parallel torch.nn.utils.parametrize torch.distributions.normal".split(),
         *"torch.backends.mps torch.distributions collections.abc numpy.random".split(),
         *"torch.ao torch.ao.quantization torch.quantization torch.ao.nn torch.ao.nn.quantized".split(),
-        *"torchvision.models torchvision.models.resnet torchvision.models.vgg".split(),
+        *"torchvision.models torchvision.models.resnet torchvision.models.vgg torchvision.ops".split(),
         *"torch.nn.quantized safetensors.torch packaging.version".split(),
         *"einops.layers einops.layers.torch timm.layers timm.models timm.models.layers lightning.pytorch".split(),
     ]

@@ -14,7 +14,7 @@ _OF_STRINGS: Final[list[Callable[..., Term]]] = [
     *(str.lower, str.upper, str.title, str.capitalize, str.strip, str.lstrip, str.rstrip, str.split, str.rsplit),
     *(str.startswith, str.endswith, str.find, str.rfind, str.index, str.count, str.partition, str.rpartition),
     *(str.removeprefix, str.removesuffix, str.isdigit, str.isalpha, str.isnumeric, str.isupper, str.islower),
-    *(str.isidentifier, str.isalnum, str.splitlines, str.casefold, str.replace, str.zfill),
+    *(str.isascii, str.isidentifier, str.isalnum, str.splitlines, str.casefold, str.replace, str.zfill),
 ]
 
 

@@ -29,6 +29,8 @@ from jitscope.readers.eager.python.values import (
 from jitscope.readers.eager.tracing import indexing, numbers, operators
 
 _PROPERTIES: Final = {"T": "numpy_T", "mT": "mT", "H": "matrix_H", "mH": "mH", "real": "real", "imag": "imag"}
+_OF_DICTS: Final = ("items", "keys", "get", "pop", "update")
+"""Operators that are no methods of a tensor."""
 
 
 def attribute(vm: Machine, tensor: Traced, name: str) -> Term:
@@ -57,7 +59,10 @@ def attribute(vm: Machine, tensor: Traced, name: str) -> Term:
     found = find(vm.library("torch", "Tensor"), name)
     if type(found) is Descriptor:
         return calls.call(vm, found.function, [tensor])
-    found = operators.named(f"aten::{name}") if found is MISSING else found
+    if found is MISSING and name not in _OF_DICTS:
+        found = operators.named(f"aten::{name}")
+    if found is MISSING and tensor.value is not None and tensor.value.node and tensor.value.node.is_unknown:
+        raise vm.unsupported(f"'{name}' is asked of the result of code that is not read, which is taken to be a tensor")
     return found if found is MISSING or found is None or type(found) is bool else Bound(found, tensor)
 
 
