@@ -17,6 +17,10 @@ export default defineConfig({
     actionTimeout: 90_000,
     // Only the tests of offline use want the whole site cached in the background.
     serviceWorkers: "block",
-    launchOptions: { executablePath: chromiumPath },
+    launchOptions: {
+      executablePath: chromiumPath,
+      // Tests that play a real host answer for it themselves, and one that fails to must not reach it.
+      args: ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"],
+    },
   },
 });

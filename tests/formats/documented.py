@@ -10,14 +10,17 @@ import json
 import os
 import pickle
 import sys
+import zipfile
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[2] / "scripts/fuzz"))
 
+import hostile
+import jitscope
 from jitscope.cli import main
 from targets import FIXTURES, tar_checkpoint_members, tarred, zipped
 from test_bundles import MODEL, PACKED, REFUSED, SAVED_AS
-from test_weights import NOT_MODELS, WEIGHTS
+from test_weights import NOT_MODELS, WEIGHTS, before_zip
 
 FOREIGN = {
     "annex": b"/annex/objects/SHA256E-s1--00.pt\n",
@@ -40,6 +43,11 @@ FOREIGN = {
 MEMBERS = {"two.zip": "old/a.pt"}
 
 
+def encrypted(archive):
+    flags = archive.rindex(b"PK\1\2") + 8
+    return archive[:flags] + b"\1" + archive[flags + 1 :]
+
+
 def files():
     found = {path.name: path.read_bytes() for path in sorted(FIXTURES.iterdir()) if "_of_two" not in path.name}
     found |= {f"{how}.bin": make() for how, make in PACKED.items()}
@@ -53,6 +61,15 @@ def files():
         "safetensors.bin": (FIXTURES.parent / "viewer/weights.safetensors").read_bytes(),
         "folder.tgz": gzip.compress(tarred({path.name: path.read_bytes() for path in (WEIGHTS / "sharded").iterdir()})),
         "shard.distcp": (WEIGHTS / "distributed/__1_0.distcp").read_bytes(),
+        "one_broken.zip": zipped({"bad.pt": MODEL[:900], "a.pt": MODEL}),
+        "encrypted.zip": encrypted(zipped({"a.pt": MODEL[:9]})),
+        "bzip2.zip": zipped({"a.pt": MODEL}, zipfile.ZIP_BZIP2),
+        "unknown_operator.pt2": hostile.program(
+            lambda graph: graph["nodes"][0].update(target="torch.ops.my.op.default")
+        ),
+        "odd_dtype.pt": before_zip({"Odd": ("H", [1, 2]), "Float": ("f", [0.5])}),
+        **{f"{kind}_weights.pt": (WEIGHTS / f"{kind}.pt").read_bytes() for kind in ("frozen", "mobile", "mkldnn")},
+        "notebook.ipynb": b'{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}',
         "two.zip": zipped({"old/a.pt": MODEL, "b.pt": MODEL}),
     }
 
@@ -63,7 +80,13 @@ def answer(name):
         status = main(["summary", name, "--json", *[f"--member={member}" for member in chosen.values()]])
     if status:
         return {"refusal": err.getvalue().removeprefix("jitscope: ").splitlines()[0]}
-    return {"format": json.loads(out.getvalue())["format"], **chosen}
+    summary, model = json.loads(out.getvalue()), jitscope.load(name, **chosen)
+    found = {"format": summary["format"], "warnings": model.warnings, **chosen}
+    found |= {"parameters": summary["parameters"]} if summary["function"] else {}
+    if model.state_dict():
+        jitscope.save_weights(model, f"{name}.safetensors")
+        found["weights"] = f"{name}.safetensors"
+    return found
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 /** Turns what is dropped, chosen or named by an address into what Python opens: one file, or a folder of them. */
 
-import { parseAddress, unescapePath } from "../engine/addresses.ts";
+import { fromAddress, unescapePath } from "../engine/addresses.ts";
 import {
   type Engine,
   EngineError,
@@ -93,14 +93,10 @@ export function gathered(sources: FileSource[]): FileSource[] {
 
 /** Where the files of a Hugging Face repository are, given the address of its page. */
 function hubFolder(address: URL): URL | undefined {
-  const isHub = ["huggingface.co", "hf.co"].includes(address.hostname);
+  const isHub = address.hostname === "huggingface.co";
   const [, repository, tree] = /^(\/[^/]+\/[^/]+)(?:\/tree\/(.+?))?\/?$/.exec(address.pathname) ?? [];
   if (!repository || !(isHub || (tree && address.hostname !== "github.com"))) return undefined;
   return new URL(`${repository}/resolve/${tree ?? "main"}/`, address);
-}
-
-function parsed(url: string): URL | undefined {
-  return parseAddress(url.replace(/^(?=(huggingface|hf)\.co\/)/, "https://"), document.baseURI);
 }
 
 function beside(address: URL, name: string): string {
@@ -122,12 +118,21 @@ export async function wholeModel(
   ask: (path: string) => Promise<Companions>,
   report?: (progress: Progress) => void,
 ): Promise<FileSource | FileSet> {
-  const given = "url" in source ? parsed(source.url) : undefined;
-  if (!given) return source;
+  if (source instanceof File) return source;
+  return fromAddress(source.url, async (url) => (await setAt(engine, new URL(url), ask, report)) ?? source);
+}
+
+/** Nothing if the address is that of a single file. */
+async function setAt(
+  engine: Engine,
+  given: URL,
+  ask: (path: string) => Promise<Companions>,
+  report?: (progress: Progress) => void,
+): Promise<FileSet | undefined> {
   const hub = hubFolder(given);
   const folder = hub ?? (given.pathname.endsWith("/") ? given : undefined);
-  if (!given.protocol.startsWith("http") || !(folder || LISTS_OTHERS.test(given.pathname))) return source;
-  let main = folder ? undefined : await engine.mount(source, report);
+  if (!given.protocol.startsWith("http") || !(folder || LISTS_OTHERS.test(given.pathname))) return undefined;
+  let main = folder ? undefined : await engine.mount({ url: given.href }, report);
   let refusal: unknown;
   for (const name of folder ? MAIN_FILES : []) {
     main ??= await engine.mount({ url: beside(folder ?? given, name) }, report).catch((error) => {
@@ -136,12 +141,11 @@ export async function wholeModel(
       return undefined;
     });
   }
-  if (!main && hub) {
+  if (!main) {
     throw new EngineError("download", `${given} has no weights under a usual name: give a file's address. ${refusal}`);
   }
-  if (!main) return source;
   const { needed, optional } = await ask(main.path);
-  if (needed.length === 0 && !folder) return source;
+  if (needed.length === 0 && !folder) return undefined;
   const base = folder ?? given;
   const member = (path: string, isOptional: boolean) => ({ path, source: { url: beside(base, path) }, isOptional });
   const files = [main.name, ...needed].map((name) => member(name, false));

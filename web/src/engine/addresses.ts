@@ -52,6 +52,20 @@ export function addressesFor(pasted: string, base: string): string[] {
   throw new EngineError("download", `${text} is not an http or https address. Choose the file, or drop it here.`);
 }
 
+/** Gives what the first address that answers gives, or the failure of the last. */
+export async function fromAddress<Result>(pasted: string, open: (address: string) => Promise<Result>): Promise<Result> {
+  let failure: unknown;
+  for (const address of addressesFor(pasted, document.baseURI)) {
+    try {
+      return await open(address);
+    } catch (error) {
+      if ((error as EngineError).kind !== "download") throw error;
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
 /** GitHub keeps the content of a Git LFS file on another host than its pointer. */
 export function largeFileAddress(url: string): string | undefined {
   const raw = "https://raw.githubusercontent.com/";

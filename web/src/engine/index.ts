@@ -1,6 +1,6 @@
 // The page's handle on Python. It outlives any one worker: after a crash or a cancel, the next one takes over.
 import { proxy } from "comlink";
-import { addressesFor } from "./addresses.ts";
+import { fromAddress } from "./addresses.ts";
 import { readFile, request } from "./download.ts";
 import type { LazyFile } from "./files.ts";
 import { Interruption, PythonProcess } from "./process.ts";
@@ -29,20 +29,6 @@ interface Life {
   attached?: Mount;
   isRestored: boolean;
   isWorking: boolean;
-}
-
-/** Gives what the first address that answers gives, or the failure of the last. */
-async function fromAddress<Result>(pasted: string, open: (address: string) => Promise<Result>): Promise<Result> {
-  let failure: unknown;
-  for (const address of addressesFor(pasted, document.baseURI)) {
-    try {
-      return await open(address);
-    } catch (error) {
-      if ((error as EngineError).kind !== "download") throw error;
-      failure = error;
-    }
-  }
-  throw failure;
 }
 
 /** The single file has no worker script of its own, so its policy binds every fetch. */

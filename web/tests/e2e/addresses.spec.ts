@@ -1,8 +1,9 @@
 // Files by address, from hosts that behave as the large ones document.
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { gzipSync } from "node:zlib";
-import { python, site } from "../support/paths.ts";
+import { exampleModel, fixture, python, site } from "../support/paths.ts";
 import { serve } from "../support/server.ts";
 import { type Driver, expect, test } from "./viewer/driver.ts";
 
@@ -93,4 +94,59 @@ test("an object that is stored compressed opens", async ({ app }) => {
   const body = gzipSync(weights(3));
   expect(body.length).toBeGreaterThan(2 << 20);
   await withFile(app, { body, headers: { "Content-Encoding": "gzip" } }, () => expectMinimum(app, "middle", 3));
+});
+
+/** Answers for other sites with these files, and with 404 for any other address. */
+async function withSites(app: Driver, files: Record<string, Buffer>, use: () => Promise<void>): Promise<void> {
+  const context = app.page.context();
+  await context.route(/^https:/, (route) => {
+    const body = files[route.request().url()];
+    return route.fulfill({ status: body ? 200 : 404, body, headers: { "Access-Control-Allow-Origin": "*" } });
+  });
+  try {
+    await use();
+  } finally {
+    await context.unrouteAll();
+  }
+}
+
+async function paste(app: Driver, address: string): Promise<void> {
+  await app.button(/back to the start/).click();
+  await app.page.getByRole("textbox", { name: /address/i }).fill(address);
+  await app.page.keyboard.press("Enter");
+  await app.expectState("drawn");
+}
+
+test("the page of a file on GitHub or Hugging Face opens the file, in Git LFS too", async ({ app }) => {
+  const model = readFileSync(exampleModel);
+  const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize ${model.length}\n`;
+  const files = {
+    "https://raw.githubusercontent.com/org/net/main/plain.pt": model,
+    "https://raw.githubusercontent.com/org/net/main/large.pt": Buffer.from(pointer),
+    "https://media.githubusercontent.com/media/org/net/main/large.pt": model,
+    "https://huggingface.co/org/net/resolve/main/model.pt": model,
+  };
+  await withSites(app, files, async () => {
+    for (const address of [
+      "https://github.com/org/net/blob/main/plain.pt",
+      "github.com/org/net/raw/main/large.pt",
+      "huggingface.co/org/net/blob/main/model.pt",
+    ]) {
+      await paste(app, address);
+      await expect(app.modules.getByRole("treeitem", { name: /^classifier/ }), address).toBeVisible();
+    }
+  });
+});
+
+test("the shards of an index are fetched from where it is, with or without a scheme", async ({ app }) => {
+  const names = ["model.safetensors.index.json", ...[1, 2].map((part) => `model-0000${part}-of-00002.safetensors`)];
+  const files = ["https://files.test/net/", "https://huggingface.co/org/net/resolve/main/"].flatMap((folder) =>
+    names.map((name) => [folder + name, readFileSync(fixture(`weights/sharded/${name}`))]),
+  );
+  await withSites(app, Object.fromEntries(files), async () => {
+    for (const address of [`files.test/net/${names[0]}`, "files.test/net/", "www.huggingface.co/org/net"]) {
+      await paste(app, address);
+      await expect(app.page.getByRole("heading", { name: /^51 tensors/ }), address).toBeVisible();
+    }
+  });
 });

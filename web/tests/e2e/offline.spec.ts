@@ -153,3 +153,23 @@ test("the single file works from disk with no network", async ({ page, context, 
   await expect(page.locator(".cm-editor").first()).toHaveCSS("display", "flex");
   expect(requests.filter((url) => !/^(blob:|data:)|(jitscope|comparison)\.html/.test(url))).toEqual([]);
 });
+
+test("the single file says that it fetches from no other site, and does not blame the host", async ({
+  page,
+  host,
+}, info) => {
+  const folder = folderWithModel(info.outputPath());
+  shell(block("offline.md", "One file", "sh"), folder);
+  const models = await host(folder, { headers: { "Access-Control-Allow-Origin": "*" } });
+  await page.goto(pathToFileURL(join(folder, "jitscope.html")).href);
+  await expectState(page, "ready");
+  for (const name of ["model.pt", "folder/"]) {
+    await page.getByRole("textbox", { name: /address/i }).fill(models.url + name);
+    await page.keyboard.press("Enter");
+    await expect(page.getByRole("alert")).toContainText(
+      `connects to no other site, so it cannot fetch ${models.url}${name}`,
+    );
+    await expect(page.getByRole("alert")).not.toContainText("CORS");
+  }
+  expect(models.served).toEqual([]);
+});

@@ -1,9 +1,9 @@
-// Weights as people keep them: folders however they arrive, whole values, saving, and the promises of docs/formats.md.
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+// Weights as people keep them: folders however they arrive, whole values, and saving.
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fixture, python, root } from "../support/paths.ts";
+import { fixture, python } from "../support/paths.ts";
 import { serve } from "../support/server.ts";
 import { type Driver, expect, test } from "./viewer/driver.ts";
 
@@ -117,24 +117,4 @@ test("every value of a checkpoint can be read whole, and a graph's weights are s
   const saved = await app.downloaded(() => app.button("Save weights as safetensors").click());
   expect(saved.name).toBe("mobile.safetensors");
   await expect(app.page.getByText("written as float32 real values")).toBeVisible();
-});
-
-test("each kind of file in docs/formats.md gives the same in the page as in the command", async ({ app }) => {
-  test.slow();
-  const folder = test.info().outputPath("files");
-  mkdirSync(folder, { recursive: true });
-  const made = spawnSync(python, [join(root, "tests/formats/documented.py"), folder], { encoding: "utf-8" });
-  expect(made.stderr).toBe("");
-  const answers = Object.entries(JSON.parse(made.stdout) as Record<string, Record<string, string>>);
-  expect(answers.length).toBeGreaterThan(50);
-  for (const [name, { format, refusal, member }] of answers) {
-    await test.step(name, async () => {
-      await home(app);
-      await app.page.setInputFiles("input[type=file]", join(folder, name));
-      if (member) await app.button(member).click();
-      if (refusal) return expect(app.page.getByRole("alert")).toContainText(refusal, { ignoreCase: true });
-      await app.expectState("drawn");
-      await expect(app.fact("Format")).toHaveText(format ?? "");
-    });
-  }
 });
