@@ -127,6 +127,19 @@ def test_a_label_before_the_directive_keeps_its_anchor(sphinx):
     assert re.search(r'id="the-net">\s*<script[^>]*></script><jitscope-graph', page)
 
 
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        pytest.param('```jitscope\nsrc: "my net.pt"\n```\n', 1, id="quoted"),
+        pytest.param("<!--\n```jitscope\nsrc: absent.pt\n```\n-->\n", 0, id="comment"),
+        pytest.param('```jitscope title="Net"\nsrc: net.pt\n```\n', 1, id="title"),
+        pytest.param("> ```jitscope\n> src: net.pt\n> ```\n", 1, id="blockquote"),
+    ],
+)
+def test_a_block_alone_on_a_page_in_mkdocs(mkdocs, text, count):
+    assert len(graphs_in(mkdocs(text))) == count
+
+
 def test_the_ways_to_write_a_block_in_mkdocs(mkdocs):
     page = mkdocs(
         "A comment begins with `<!--`.\n\n"

@@ -14,6 +14,10 @@ def test_a_loaded_model_shows_its_graph_in_a_sandbox(built_page, model):
     assert "<title>model.pt</title>" in html.unescape(shown)
 
 
+def test_an_untrusted_notebook_has_text_to_show(built_page, model):
+    assert "Conv2d" in re.sub(r"<(iframe|style).*?</\1>", "", jitscope.load(model)._repr_html_(), flags=re.S)
+
+
 def test_compiled_source_shows_its_graph(built_page):
     assert jitscope.compile("def f(x):\n    return x.relu()")._repr_html_().startswith("<iframe")
 

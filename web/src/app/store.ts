@@ -81,7 +81,7 @@ export class ViewerStore {
   readonly canvas = document.createElement("div");
   readonly graph: GraphView;
   readonly navigation: Navigation;
-  private readonly isEmbedded: boolean;
+  readonly isEmbedded: boolean;
   /** Selections made in the graph, one after another, are a single step. */
   private isBrowsing = false;
   private onAttached: (() => void)[] = [];

@@ -141,6 +141,8 @@ export function Workspace({ store, setting, playground, leading, trailing, below
   const hasGraph = overview?.entry !== null;
   const dock = store.dock.value;
   const [Listing, Details] = overview?.isComparison ? [ChangeTree, ComparisonInspector] : [ContentsView, Inspector];
+  // In somebody's page, the camera's buttons take that row.
+  const hasTabBar = store.isNarrow.value && !store.isEmbedded;
   const toggles = <PanelToggles store={store} />;
   return (
     <>
@@ -151,7 +153,7 @@ export function Workspace({ store, setting, playground, leading, trailing, below
         </h1>
         <SafetyFlag store={store} />
         {hasGraph && <Search store={store} />}
-        {!store.isNarrow.value && toggles}
+        {!hasTabBar && toggles}
         <div class="tools">
           {trailing}
           {store.shown.value && <SaveMenu store={store} />}
@@ -167,7 +169,7 @@ export function Workspace({ store, setting, playground, leading, trailing, below
         </main>
         {store.hasInspector.value && <Details store={store} />}
       </div>
-      {store.isNarrow.value && toggles}
+      {hasTabBar && toggles}
     </>
   );
 }

@@ -82,6 +82,7 @@ function composeFace(box: Box): Face {
   }
   face.barWidth = x - SPACE + MARGIN + (isTerminal(box) ? 2 : 0);
   face.width = Math.max(face.barWidth, 44);
+  if (isTerminal(box) && !face.badge) for (const run of face.runs) run.x += (face.width - face.barWidth) / 2;
 
   if (box.isOnEdge) return { ...face, width: DOT, height: DOT };
   const rows = brief || (box.isQuiet && opens) ? [] : (box.rows ?? []);

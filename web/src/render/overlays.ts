@@ -47,6 +47,8 @@ export function fillBreadcrumb(
   });
   element.hidden = path.length < 2;
   element.replaceChildren(...(element.hidden ? [] : crumbs));
+  // It keeps to one line, which the picture leaves free. If that is too short, the nearest groups matter most.
+  if (!element.hidden) element.scrollLeft = element.scrollWidth;
 }
 
 export function fillLegend(element: HTMLElement, { colouring, most }: Palette): void {

@@ -197,7 +197,8 @@ const LAYOUT_CSS = `
 .jv-passive{pointer-events:none}
 .jv-panel{position:absolute;left:12px;display:flex;flex-wrap:wrap;align-items:center;box-sizing:border-box;max-width:calc(100% - 24px);padding:3px 8px;border-radius:8px;font:${FONTS.subtitle}}
 .jv-panel[hidden]{display:none}
-.jv-breadcrumb{top:12px}
+.jv-breadcrumb{top:12px;flex-wrap:nowrap;overflow:auto hidden;scrollbar-width:none}
+.jv-breadcrumb>*{flex:none}
 .jv-breadcrumb button,.jv-breadcrumb [aria-current]{max-width:16em;min-height:24px;padding:0 5px;border:0;background:none;font:inherit;line-height:24px;overflow:hidden;text-overflow:ellipsis;white-space:nowrap}
 .jv-breadcrumb button{cursor:pointer}
 .jv-breadcrumb button:hover{text-decoration:underline}

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, type Page } from "@playwright/test";
 import { block, folderWithModel, shell } from "../support/manual.ts";
-import { fixture } from "../support/paths.ts";
+import { fixture, root } from "../support/paths.ts";
 import { expectGraph, test } from "../support/watched.ts";
 
 const PYTHON_PARTS = /\.wasm|\.whl|\.zip|python\.worker/;
@@ -139,10 +139,10 @@ test.describe("a graph in a page", () => {
   test("follows the site's own switch of theme", async ({ page }) => {
     await page.emulateMedia({ colorScheme: "dark" });
     await show(graph());
-    const root = frameOf(page, 0).locator(".jitscope");
-    await expect(root).toHaveAttribute("data-theme", "light");
+    const viewer = frameOf(page, 0).locator(".jitscope");
+    await expect(viewer).toHaveAttribute("data-theme", "light");
     await page.evaluate(() => document.body.setAttribute("data-theme", "dark"));
-    await expect(root).toHaveAttribute("data-theme", "dark");
+    await expect(viewer).toHaveAttribute("data-theme", "dark");
   });
 
   test("has its controls above the input on a phone", async ({ page }) => {
@@ -153,6 +153,21 @@ test.describe("a graph in a page", () => {
       [".stage-bar", '[data-role="input"]'].map((selector) => frame.locator(selector).first().boundingBox()),
     );
     expect(input?.y).toBeGreaterThan((bar?.y ?? Number.NaN) + (bar?.height ?? 0));
+  });
+
+  test("keeps a long breadcrumb and the camera's buttons off the picture on a phone", async ({ page }, info) => {
+    const model = join(root, "web/src/examples/transformer.pt");
+    shell(`jitscope export '${model}' -o block.html --module layers.3.attention`, info.outputPath());
+    await show(graph("block.html"));
+    const frame = frameOf(page, 0);
+    await expect(frame.locator(".jv-breadcrumb [aria-current]")).toBeInViewport({ ratio: 0.9 });
+    const [crumbs, input, picture, buttons] = await Promise.all(
+      [".jv-breadcrumb", '[data-role="input"]', ".jv-viewport", ".camera"].map((part) =>
+        frame.locator(part).boundingBox(),
+      ),
+    );
+    expect(input?.y).toBeGreaterThan((crumbs?.y ?? Number.NaN) + (crumbs?.height ?? 0));
+    expect(buttons?.y).toBeGreaterThanOrEqual((picture?.y ?? Number.NaN) + (picture?.height ?? 0));
   });
 
   test("says that it is cut off", async ({ page }) => {
