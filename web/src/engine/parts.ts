@@ -91,7 +91,9 @@ export class Downloads {
   async interpreter(): Promise<Interpreter> {
     const wasm = fetchPart(this.runtime.files.wasm);
     const copy = wasm.then((response) => response.clone());
-    const [module, stdlib] = await Promise.all([wasm.then(compileWasm), this.read("stdlib"), this.read("wasm", copy)]);
+    // The copy is for progress and offline use, so Python does not wait for it. Compiling reports any failure.
+    this.read("wasm", copy).catch(() => undefined);
+    const [module, stdlib] = await Promise.all([wasm.then(compileWasm), this.read("stdlib")]);
     this.notice = describeType(await wasm);
     return { module, stdlib, parts: this.runtime.parts };
   }

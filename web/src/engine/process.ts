@@ -109,18 +109,13 @@ export class PythonProcess {
   }
 
   private async boot(runtime: Runtime, downloads: Downloads, progress: (progress: Progress) => void) {
-    const fetchCompiler = () => Promise.all([downloads.read("micropip"), downloads.read("wheel")]);
-    const arriving = downloads.interpreter();
-    arriving.catch(ignore);
-    const snapshot = await findSnapshot(runtime);
-    const compiler = snapshot ? undefined : fetchCompiler();
-    compiler?.catch(ignore);
-    const interpreter = await arriving;
+    const [interpreter, snapshot] = await Promise.all([downloads.interpreter(), findSnapshot(runtime)]);
     progress({ message: "Starting Python", fraction: 0.7 });
     const restoring = snapshot && this.reach((python) => python.restore(interpreter, snapshot));
     if (await restoring?.then(() => true, ignore)) return { interpreter, isRestored: true };
-    await this.reach((python) => python.start(interpreter));
-    const [micropip, wheel] = await (compiler ?? fetchCompiler());
+    // The compiler arrives while Python starts. Asked for sooner, it would take the line from the interpreter.
+    const starting = this.reach((python) => python.start(interpreter));
+    const [micropip, wheel] = await Promise.all([downloads.read("micropip"), downloads.read("wheel"), starting]);
     progress({ message: "Installing the compiler", fraction: 0.85 });
     await this.reach((python) => python.install(interpreter, micropip, wheel));
     return { interpreter, isRestored: false };
