@@ -125,6 +125,28 @@ def test_quantized_and_frozen_weights_against_pytorch(tmp_path):
     assert "linear: weight differs by up to 0.5" in str(jitscope.compare(before, after))
 
 
+@pytest.mark.parametrize(
+    ("body", "edited"),
+    [
+        ("x * x.size(1) ** -0.5", "x * x.size(1) ** -0.25"),
+        ("x / x.size(1) ** 0.5", "x / x.size(0) ** 0.5"),
+        ("x * (2.5 / x.size(1))", "x * (2.4 / x.size(1))"),
+        ("x * (1 - x.size(0) / x.size(1))", "x * (2 - x.size(0) / x.size(1))"),
+        ("x * 2\n    y[:1, 2:] = 3", "x * 2\n    y[:1, 2:] = 4"),
+    ],
+)
+def test_a_trace_equals_its_script_in_arithmetic_on_sizes_and_assigned_numbers(body, edited, tmp_path):
+    torch = pytest.importorskip("torch")
+    text = "def forward(x):\n    y = {}\n    return y\n"
+    names = {"__name__": "traced"}
+    exec(text.format(body), names)
+    torch.jit.trace(names["forward"], torch.ones(2, 7)).save(str(tmp_path / "traced.pt"))
+    for scripted, is_same in [(body, True), (edited, False)]:
+        torch.jit.CompilationUnit(text.format(scripted)).forward.save(str(tmp_path / "scripted.pt"))
+        found = jitscope.compare(jitscope.load(tmp_path / "scripted.pt"), jitscope.load(tmp_path / "traced.pt"))
+        assert found.is_same == is_same, found
+
+
 SOURCE = """
 from torch import nn
 

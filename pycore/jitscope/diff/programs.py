@@ -80,14 +80,17 @@ class Programs:
     def _add(self, name: str, old: Function, new: Function, inputs: Sequence[str] | None) -> None:
         sides = list(zip(self._models, (old, new), strict=True))
         recorded = [_recorded(*side) for side in sides]
-        forms = [(type(model), bool(texts)) for (model, _), texts in zip(sides, recorded, strict=True)]
         # Two scripts are compared for any inputs. A trace or an export is true of its own, which both then get.
         choices = [inputs] if inputs is not None else [texts for texts in recorded[::-1] if texts]
         pair = next(
             (pair for texts in choices if (pair := _evaluate_both(sides, recorded, texts, inputs is None))), None
         )
         before, after = pair or [evaluate(*side) for side in sides]
-        self.compared.append(Program(name, before, after, forms[0] != forms[1]))
+        traced = [bool(texts) or run.is_traced for texts, run in zip(recorded, (before, after), strict=True)]
+        across_forms = traced[0] != traced[1] or type(self._models[0]) is not type(self._models[1])
+        if not choices and traced[0] != traced[1] and (example := _inferred(*sides[traced.index(True)])):
+            before, after = _evaluate_both(sides, recorded, example, may_fail=True) or (before, after)
+        self.compared.append(Program(name, before, after, across_forms))
         for label, evaluation in (("old", before), ("new", after)):
             if not evaluation.graph.outputs:
                 reason = evaluation.failure.message if evaluation.failure else " ".join(evaluation.warnings[-1:])
@@ -112,6 +115,12 @@ def _evaluate_both(
 
 def _recorded(model: Model, function: Function) -> list[str]:
     return [format_input(value) for value in recorded_inputs(model, function) or []]
+
+
+def _inferred(model: Model, function: Function) -> list[str] | None:
+    from jitscope.analysis.signature import infer_signature
+
+    return infer_signature(model, function).example
 
 
 def _public(model: Model) -> dict[str, Function]:

@@ -86,6 +86,8 @@ def _tensor(step: Step, *, is_input: bool = False) -> AbstractTensor:
 def _loosen(step: Step) -> None:
     step.arguments = {"self" if name == "input" else name: term for name, term in step.arguments.items()}
     arguments, result = step.arguments, _tensor(step)
+    # A trace computes `2 / x` as `(1 / x) * 2`, which may differ in the last bit.
+    arguments.update({name: float(f"{term:.12g}") for name, term in arguments.items() if type(term) is float})
     rank = max(result.rank or 0, _tensor(step, is_input=True).rank or 0)
     if step.kind in _INDEXING and isinstance(dim := arguments.get("dim"), int) and dim < 0:
         arguments["dim"] = dim + rank
@@ -113,6 +115,9 @@ def _loosen(step: Step) -> None:
     elif kind == "add" and (negated := _negated(arguments.get("self"))) and type(arguments["other"]) in (int, float):
         # A script computes `1 - x` as `-x + 1`.
         step.kind, arguments["self"], arguments["other"] = "sub", arguments["other"], negated
+    elif kind == "copy" and isinstance(arguments.get("src"), int | float):
+        # A script assigns a number to a slice by copying a tensor of it.
+        step.kind, arguments["value"] = "fill", arguments.pop("src")
     elif kind == "rsub":
         step.kind, arguments["self"], arguments["other"] = "sub", arguments["other"], arguments["self"]
 

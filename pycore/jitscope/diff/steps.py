@@ -5,9 +5,10 @@ Guards, packing and whatever has a known value leave no step. `spelling.py` then
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+import math
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from operator import add, mul, sub
+from operator import add, mul, neg, sub, truediv
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from jitscope.diff.inventory import Inventory, Module, Weight, plain_name
@@ -29,6 +30,15 @@ _FINDINGS: Final = ("raises", "trips", "first_call")
 """Attributes that evaluation adds."""
 _ARITHMETIC: Final = {"aten::add": add, "aten::sub": sub, "aten::mul": mul}
 _FOLDED: Final = (*_ARITHMETIC, "aten::append", "aten::__getitem__")
+_REAL_ARITHMETIC: Final[dict[str, Callable[..., float]]] = {
+    **_ARITHMETIC,
+    "aten::div": truediv,
+    "aten::neg": neg,
+    "aten::pow": math.pow,
+    "aten::sqrt": math.sqrt,
+    "aten::rsub": lambda x, y: y - x,
+    "aten::reciprocal": lambda x: 1 / x,
+}
 _MOST_UNROLLED: Final = 20_000
 _DEEPEST: Final = 8
 _MOST_ITEMS: Final = 10_000
@@ -135,6 +145,8 @@ class StepReader:
         for node in block.nodes:
             if node.role == "guard" and not node.outputs:
                 continue
+            if self._unrolls and self._fold_real(node):
+                continue
             if len(node.outputs) == 1 and not node.writes and node.role != "effect" and self._is_no_step(node):
                 continue
             if self._unrolls and (self._unroll(node, within) or self._fold(node, within)):
@@ -193,6 +205,20 @@ class StepReader:
         else:
             return False
         self._terms[node.outputs[0]] = term
+        return True
+
+    def _fold_real(self, node: Node) -> bool:
+        """A trace works out `size ** -0.5` in float32 tensors of no dimensions, where a script has Python's number."""
+        result = node.outputs[0].tensor if node.kind in _REAL_ARITHMETIC and node.schema is not None else None
+        if node.schema is None or result is None or result.shape != () or result.dtype != "float32":
+            return False
+        given = {each.name: self._term(value) for each, value in zip(node.schema.arguments, node.inputs, strict=False)}
+        if given.pop("alpha", 1) != 1 or not all([type(term) in (int, float) for term in given.values()]):
+            return False
+        try:
+            self._terms[node.outputs[0]] = float(_REAL_ARITHMETIC[node.kind](*given.values()))
+        except (ArithmeticError, ValueError):
+            return False
         return True
 
     def _read_blocks(self, step: Step, node: Node) -> None:

@@ -74,6 +74,12 @@ class Evaluation:
         """The inputs of the graph that a caller gives: all but a saved `self`."""
         return [value for value in self.graph.inputs if value.saved is None]
 
+    @property
+    def is_traced(self) -> bool:
+        """Its first operator has a stack for its origin. A frozen trace, or one of a function, records no inputs."""
+        origins = next((origins_of(node) for node in self.graph.operators()), [])
+        return bool(origins and origins[0].stack)
+
 
 def origins_of(node: Node) -> list[Origin]:
     """The user's Python for a node, then for each call that led to it. This reads debug records."""

@@ -16,7 +16,6 @@ from jitscope.ir.abstract import AbstractTensor
 from jitscope.model.inputs import bind_inputs, recorded_inputs
 from jitscope.model.lookup import Target
 from jitscope.partial_eval.evaluate import evaluate_with
-from jitscope.partial_eval.evaluation import origins_of
 
 if TYPE_CHECKING:
     from jitscope.ir.graph import Node, Value
@@ -36,11 +35,9 @@ def find_fixed_batch(model: Model, run: Evaluation) -> list[Finding]:
     """Freezing a trace, or saving it again, drops its recorded inputs. The inferred example then stands in."""
     if inputs := recorded_inputs(model, run.function):
         return _compare_batches(model, run, inputs)
-    operators = list(run.graph.operators())
-    origins = origins_of(operators[0]) if operators else []
-    is_traced = bool(origins and origins[0].stack)
+    is_traced = run.is_traced
     # Scripted code follows its sizes, unless its author wrote one down.
-    suspects = {node.template for node in operators if is_traced or _has_literal_rows(node)}
+    suspects = {node.template for node in run.graph.operators() if is_traced or _has_literal_rows(node)}
     example = infer_signature(model, run.function).example if suspects else None
     if not example:
         return []
