@@ -147,6 +147,26 @@ def test_a_trace_equals_its_script_in_arithmetic_on_sizes_and_assigned_numbers(b
         assert found.is_same == is_same, found
 
 
+def test_a_trace_equals_its_script_in_shared_modules_norms_and_splits(tmp_path):
+    torch = pytest.importorskip("torch")
+
+    class Block(torch.nn.Module):
+        def __init__(self, shared):
+            super().__init__()
+            self.own, self.shared = torch.nn.Linear(4, 4), shared
+
+        def forward(self, x):
+            first, second = self.shared(self.own(x)).split([1, 3], 1)
+            return torch.cat([torch.nn.functional.normalize(second), first], 1)
+
+    shared = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.SiLU())
+    model = torch.nn.Sequential(*[Block(shared) for _ in range(3)])
+    torch.jit.script(model).save(tmp_path / "scripted.pt")
+    torch.jit.trace(model, torch.ones(2, 4)).save(tmp_path / "traced.pt")
+    found = jitscope.compare(jitscope.load(tmp_path / "scripted.pt"), jitscope.load(tmp_path / "traced.pt"))
+    assert found.is_same, found
+
+
 SOURCE = """
 from torch import nn
 

@@ -138,6 +138,11 @@ class Inventory:
             self.modules[path] = found
         return found
 
+    def could_be_one(self, first: Module, second: Module) -> bool:
+        """A file does not keep that a module has two names, but it keeps that their weights are tied."""
+        keys = [{name: weight.tensor.key for name, weight in each.below.items()} for each in (first, second)]
+        return first.class_name == second.class_name and keys[0] == keys[1]
+
     def _add(self, name: str, role: str, tensor: Tensor) -> None:
         name = plain_name(name)
         if name not in self.weights:

@@ -118,6 +118,13 @@ def _loosen(step: Step) -> None:
     elif kind == "copy" and isinstance(arguments.get("src"), int | float):
         # A script assigns a number to a slice by copying a tensor of it.
         step.kind, arguments["value"] = "fill", arguments.pop("src")
+    elif kind == "split" and "split_sizes" in arguments:
+        arguments["split_size"] = arguments.pop("split_sizes")
+    elif kind in ("norm", "linalg_vector_norm"):
+        # Python's `norm` calls the second, where a script has the first.
+        order = arguments.pop("p" if kind == "norm" else "ord", None)
+        step.kind = "norm"
+        step.arguments = {"dim": None, "keepdim": False, "dtype": None, **arguments, "p": 2 if order is None else order}
     elif kind == "rsub":
         step.kind, arguments["self"], arguments["other"] = "sub", arguments["other"], arguments["self"]
 

@@ -20,7 +20,7 @@ from jitscope.ir.values import EnumValue, Instance
 from jitscope.model.modules import dotted
 
 if TYPE_CHECKING:
-    from jitscope.ir.graph import Block, Node, SavedItem, Value
+    from jitscope.ir.graph import Block, Call, Node, SavedItem, Value
     from jitscope.partial_eval.evaluation import Evaluation
 
 _PLAIN: Final = (type(None), bool, int, float, complex, str, EnumValue)
@@ -32,6 +32,7 @@ _ARITHMETIC: Final = {"aten::add": add, "aten::sub": sub, "aten::mul": mul}
 _FOLDED: Final = (*_ARITHMETIC, "aten::append", "aten::__getitem__")
 _REAL_ARITHMETIC: Final[dict[str, Callable[..., float]]] = {
     **_ARITHMETIC,
+    **dict.fromkeys(["aten::lift_fresh_copy", "aten::detach_", "aten::detach"], float),
     "aten::div": truediv,
     "aten::neg": neg,
     "aten::pow": math.pow,
@@ -128,6 +129,7 @@ class StepReader:
         self._home = home
         self._terms: dict[Value, Term] = {}
         self._defaults: dict[object, dict[str, Term]] = {}
+        self._paths: dict[Call, str] = {}
         self.steps: list[Step] = []
         module = inventory.module(evaluation.module.path if evaluation.module else home)
         for position, value in enumerate(evaluation.parameters):
@@ -151,7 +153,7 @@ class StepReader:
                 continue
             if self._unrolls and (self._unroll(node, within) or self._fold(node, within)):
                 continue
-            step = Step(node.kind.removeprefix("aten::"), self._inventory.module(node.module or self._home), node)
+            step = Step(node.kind.removeprefix("aten::"), self._module_of(node), node)
             declared = node.schema.arguments if node.schema is not None else []
             for position, value in enumerate(node.inputs):
                 name = declared[position].name if position < len(declared) else str(position)
@@ -173,6 +175,27 @@ class StepReader:
             if node.writes and declared and declared[0].is_written and node.outputs and within is None:
                 # A script goes on with the old name after `x.relu_()`, and a trace with the result.
                 self._terms[node.inputs[0]] = Result(step, 0)
+
+    def _module_of(self, node: Node) -> Module:
+        if not self._unrolls or node.call is None:
+            return self._inventory.module(node.module or self._home)
+        if node.call not in self._paths:
+            path = ""
+            for call in node.call.chain():
+                path = self._paths[call] = self._paths.get(call) or self._own_name(path, call)
+        return self._inventory.module(self._paths[node.call] or self._home)
+
+    def _own_name(self, caller: str, call: Call) -> str:
+        """A trace calls a shared module by the last of its names. This is the one that it has under its caller."""
+        modules, names = self._inventory.modules, call.path.split(".")
+        if call.caller is not None and call.path == call.caller.path:
+            return caller
+        if caller and not call.path.startswith(f"{caller}.") and call.path in modules:
+            for start in range(1, len(names)):
+                twin = modules.get(".".join([caller, *names[start:]]))
+                if twin is not None and self._inventory.could_be_one(twin, modules[call.path]):
+                    return twin.path
+        return call.path
 
     def _unroll(self, node: Node, within: Result | None) -> bool:
         trips = node.attributes.get("trips")
