@@ -209,3 +209,104 @@ def test_the_fixtures_load_with_their_state(path, tmp_path):
     state = rebuilt.state_dict()
     for name, tensor in torch.jit.load(path).state_dict().items():
         assert_same(tensor, state[name])
+
+
+class Stage(nn.Module):
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, 1)
+        self.calls = 0
+
+    @property
+    def width(self) -> int:
+        return self.conv.out_channels
+
+    @property
+    def twice(self) -> int:
+        return self.calls * 2
+
+    def count(self) -> int:
+        self.calls += 1
+        return self.calls
+
+    def forward(self, x):
+        torch._assert(x.dim() == 4, f"got {x.dim()} dimensions")
+        return self.conv(x) * self.width + (self.count() - self.twice)
+
+
+def test_modules_that_differ_in_a_property_share_a_class(tmp_path):
+    stages = nn.Sequential(Stage(4, 5), Stage(5, 7), Stage(7, 3))
+    rebuilt, source = check(stages, (torch.randn(IMAGE),), "scripted", tmp_path)
+    assert [(stage.width, stage.twice) for stage in rebuilt] == [(5, 4), (7, 4), (3, 4)]
+    assert "Stage2" not in source
+    assert "getter" not in source
+    assert 'assert x.dim() == 4, f"got {x.dim()} dimensions"' in source
+
+
+class Gauge:
+    def __init__(self, level: int):
+        self.stored = level
+
+    @property
+    def level(self) -> int:
+        return self.stored + 1
+
+    @level.setter
+    def level(self, value: int):
+        self.stored = value * 2
+
+
+class Gauged(nn.Module):
+    def forward(self, x):
+        gauge = Gauge(x.size(0))
+        before = gauge.level
+        gauge.level = 5
+        return x * gauge.level + before
+
+
+def test_a_property_with_a_setter(tmp_path):
+    _, source = check(Gauged(), (torch.randn(SEQUENCE),), "scripted", tmp_path)
+    assert "@level.setter" in source
+    assert "gauge.level = 5" in source
+
+
+class Joined(nn.Linear):
+    def forward(self, features):
+        return super().forward(torch.cat(features, -1))
+
+
+class Dense(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList([Joined(6 * count, 6) for count in (1, 2, 3, 4)])
+
+    def forward(self, x):
+        features = [x]
+        for layer in self.layers:
+            features.append(layer(features))
+        return features[-1]
+
+
+@pytest.mark.parametrize("form", ["traced", "exported"])
+def test_modules_that_take_a_list_share_a_class_whatever_its_length(form, tmp_path):
+    _, source = check(Dense(), (torch.randn(SEQUENCE),), form, tmp_path)
+    assert "Joined2" not in source
+    assert "torch.cat(tensors, dim=-1)" in source
+
+
+@pytest.mark.parametrize("form", ["scripted", "traced", "exported"])
+def test_a_part_that_is_never_called_keeps_its_weights(form, tmp_path):
+    model = Holder(nn.Linear(6, 2))
+    model.spare = Holder(Holder(nn.Linear(2, 2)))
+    check(model, (torch.randn(SEQUENCE),), form, tmp_path)
+
+
+class Idioms(nn.Module):
+    def forward(self, x):
+        y = nn.functional.interpolate(x[:], size=[3, 5], mode="bicubic") * torch.tensor([2.0])
+        return y / y.norm(p=3, dim=[2, 3], keepdim=True)
+
+
+@pytest.mark.parametrize("form", ["scripted", "traced", "exported"])
+def test_what_has_a_public_spelling_gets_it(form, tmp_path):
+    assert "torch.ops" not in check(Idioms(), (torch.randn(IMAGE),), form, tmp_path)[1]

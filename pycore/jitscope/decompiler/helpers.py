@@ -164,7 +164,7 @@ EXCEPTIONS: Final = frozenset(
 
 _BUILTINS = (
     "abs all any bin bool chr complex dict divmod enumerate float getattr hash hex id int isinstance len list max min "
-    "object oct ord print range round setattr sorted str sum super tuple type vars zip"
+    "object oct ord print property range round setattr sorted str sum super tuple type vars zip"
 )
 RESERVED: Final = frozenset([*IMPORTS, *HELPERS, *EXCEPTIONS, *LIBRARIES.values(), *_BUILTINS.split(), "annotations"])
 """No class or function from a file gets one of these names."""

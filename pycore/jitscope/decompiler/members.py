@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from jitscope.decompiler.python.names import Namespace, identifier, is_plain_attribute
+from jitscope.decompiler.python.names import Namespace, identifier, is_identifier, is_plain_attribute
+from jitscope.diagnostics import CompileError
 from jitscope.ir import types as t
 
 _OF_MODULE: Final = frozenset(
@@ -26,6 +27,7 @@ _MAGIC: Final = frozenset(
     for name in "init enter exit len getitem setitem delitem contains bool int float str eq ne lt le gt ge neg invert "
     "add sub mul truediv floordiv mod pow matmul and or xor iadd isub imul itruediv call".split()
 )
+_ACCESSOR: Final = re.compile(r"__(\w+)_[gs]etter")
 
 
 class MemberNames:
@@ -42,6 +44,30 @@ class MemberNames:
         return self._renamed[owner]
 
 
+def property_of(owner: t.Type | None, method: str) -> str | None:
+    """The property whose getter or setter a method is, if it can be one in Python."""
+    accessor = _ACCESSOR.fullmatch(method)
+    if accessor is None or not isinstance(owner, t.ClassType):
+        return None
+    name, methods = accessor[1], owner.members.methods
+    getter, setter = methods.get(f"__{name}_getter"), methods.get(f"__{name}_setter")
+    taken = {*methods, *owner.members.attributes, *_OF_CONTAINER, "training", "forward"}
+    if getter is None or name in taken or "property" in (name, *taken) or name[:2] == "__" or not is_identifier(name):
+        return None
+    # `nn.Module` keeps an assigned parameter or module without asking the setter.
+    if owner.is_module and (setter is not None or _is_reserved(name)):
+        return None
+    try:
+        counts = [len(each.schema.arguments) for each in (getter, setter) if each is not None]
+    except CompileError:
+        return None
+    return name if counts in ([1], [1, 2]) else None
+
+
+def _is_reserved(name: str) -> bool:
+    return name in _OF_MODULE or bool(_HOOKS.fullmatch(name))
+
+
 def _renamed(owner: t.Type) -> dict[str, str]:
     if isinstance(owner, t.EnumType | t.NamedTupleType):
         names = list(owner.members if isinstance(owner, t.EnumType) else owner.fields)
@@ -54,7 +80,7 @@ def _renamed(owner: t.Type) -> dict[str, str]:
     methods = [*members.methods, *[hook.name for hook in members.pre_hooks + members.hooks]]
 
     def is_taken(name: str) -> bool:
-        return owner.is_module and (name in _OF_MODULE or bool(_HOOKS.fullmatch(name)))
+        return owner.is_module and _is_reserved(name)
 
     def is_magic(name: str) -> bool:
         return name in _MAGIC and not (owner.is_module and name in ("__init__", "__call__", "__eq__", "__bool__"))
@@ -67,8 +93,9 @@ def _renamed(owner: t.Type) -> dict[str, str]:
         for n in members.attributes
         if (is_taken(n) and n != "_is_full_backward_hook") or n[:2] == "__" == n[-2:] or not n or "." in n
     ]
-    space = Namespace([*methods, *members.attributes])
-    return {name: space.claim(f"{identifier(name).strip('_')}_") for name in unfit}
+    accessors = {method: name for method in members.methods if (name := property_of(owner, method))}
+    space = Namespace([*methods, *members.attributes, *accessors.values()])
+    return {name: accessors.get(name) or space.claim(f"{identifier(name).strip('_')}_") for name in unfit}
 
 
 def children_of(type_: t.ClassType) -> list[str]:

@@ -6,13 +6,14 @@ import re
 from typing import Final, NamedTuple
 from weakref import WeakKeyDictionary
 
-from jitscope.decompiler.members import children_of, is_container, is_numbered
+from jitscope.decompiler.members import children_of, is_container, is_numbered, property_of
 from jitscope.decompiler.weights import inline
 from jitscope.diagnostics import CompileError
 from jitscope.formats.tensors.tensor import Tensor
 from jitscope.ir import types as t
 from jitscope.ir.function import Function
 from jitscope.ir.graph import Block, Node, Value, constant_value, is_constant
+from jitscope.ir.rewrite import count_uses
 from jitscope.ir.values import Instance
 
 _REPEATED_CALL: Final = re.compile(r"forward\d+")
@@ -35,9 +36,38 @@ class Structure(NamedTuple):
         return [constant_value(node.inputs[at]) for node, at in self.numbers]
 
 
+def gathering_of(function: Function) -> Node | None:
+    """Recording turns a list of tensors into a parameter for each. This is the node that makes the list again."""
+    graph = function.shared_graph
+    parameters = graph.inputs[1:]
+    is_unnamed = function.has_recorded_shapes or len(parameters) == 1
+    is_unnamed = is_unnamed or any([value.name.startswith("argument_") for value in parameters])
+    if not is_unnamed or function.owner is None or not function.name.startswith("forward"):
+        return None
+    listed = next((n for n in graph.nodes if n.kind == "prim::ListConstruct" and n.inputs == parameters), None)
+    if listed is None or not parameters or any([value.type is not t.TENSOR for value in parameters]):
+        return None
+    uses, items = count_uses(graph), listed.outputs[0]
+    joins = [node for node in graph.nodes if node.kind in ("aten::cat", "aten::stack") and node.inputs[0] is items]
+    return listed if joins and all([uses.get(value) == 1 for value in (*parameters, items)]) else None
+
+
+def constant_property(function: Function) -> Node | None:
+    """The number that a getter only returns. Scripting writes a layer's settings, such as its width, into the code."""
+    if not property_of(function.owner, function.name):
+        return None
+    try:
+        graph = function.shared_graph
+    except CompileError:
+        return None
+    is_number = len(graph.nodes) == 1 and type(constant_value(graph.outputs[0])) in (int, float)
+    return graph.nodes[0] if is_number else None
+
+
 def structure_of(function: Function) -> Structure:
     reader = _Reader()
     try:
+        reader.gathering = gathering_of(function)
         reader.key += [
             repr(argument.default) for argument in function.schema.arguments if type(argument.default) is not object
         ]
@@ -52,12 +82,16 @@ class _Reader:
         self.key: list[object] = []
         self.numbers: list[tuple[Node, int]] = []
         self.large: dict[object, int] = {}
+        self.gathering: Node | None = None
         self._places: dict[Value, int] = {}
 
     def block(self, block: Block) -> None:
-        self._define(block.inputs)
+        self._define(block.inputs[:1] if self.gathering in block.nodes else block.inputs)
         for node in block.nodes:
-            if node.kind != "prim::Constant":
+            if node is self.gathering:
+                self.key.append("gathering")
+                self._define(node.outputs)
+            elif node.kind != "prim::Constant":
                 self._node(node)
         self.key.append(tuple([self._operand(value) for value in block.outputs]))
 
@@ -128,7 +162,9 @@ def is_same_as_forward(type_: t.ClassType, name: str) -> bool:
     if name == "forward" or not _REPEATED_CALL.fullmatch(name) or not {name, "forward"} <= methods.keys():
         return name == "forward"
     first, other = structure_of(methods["forward"]), structure_of(methods[name])
-    return (first.key, first.values, first.large) == (other.key, other.values, other.large)
+    if (first.key, first.values, first.large) != (other.key, other.values, other.large):
+        return False
+    return len(methods["forward"].shared_graph.inputs) == len(methods[name].shared_graph.inputs)
 
 
 def base_of(type_: t.Type) -> str:

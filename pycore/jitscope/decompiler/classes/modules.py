@@ -11,6 +11,7 @@ from jitscope.decompiler import weights
 from jitscope.decompiler.classes.containers import (
     Structure,
     base_of,
+    constant_property,
     is_indexed,
     is_inherited,
     main_method,
@@ -92,7 +93,16 @@ class Modules:
         return [name for name in module.type.members.attributes if name in module.attributes and name not in _NOT_STATE]
 
     def _methods(self, module: Instance) -> list[Function]:
-        return [method for method in methods_of(module.type) if not is_inherited(module.type, method.name)]
+        own = [method for method in methods_of(module.type) if not is_inherited(module.type, method.name)]
+        return [method for method in own if constant_property(method) is None]
+
+    def _constant_properties(self, module: Instance) -> dict[str, ast.expr]:
+        """They become attributes, so that modules which differ in them share a class."""
+        return {
+            self._unit.members.of(module.type, method.name): literal(node.attributes["value"])
+            for method in methods_of(module.type)
+            if (node := constant_property(method))
+        }
 
     def _structure(self, function: Function) -> tuple[int, Structure]:
         """With a number that is equal for equal keys."""
@@ -114,6 +124,7 @@ class Modules:
             base_of(module.type),
             tuple(methods),
             tuple(roles),
+            tuple(self._constant_properties(module)),
             *map(tuple, hooks),
         )
 
@@ -177,8 +188,11 @@ class Modules:
         rows = {name: [self._slot(module, name) for module in modules] for name in names}
         roles = {self._unit.members.of(type_, name): slots[0].role for name, slots in rows.items()}
         values = dict(zip(roles, [[self._initial(slot) for slot in slots] for slots in rows.values()], strict=True))
+        numbers = [self._constant_properties(module) for module in modules]
+        for name in numbers[0]:
+            roles[name], values[name] = "value", [each[name] for each in numbers]
         is_bare = not methods and set(roles.values()) <= {"module"}
-        is_stock = is_bare and (base in (type_.short_name, "ModuleList") or not roles)
+        is_stock = is_bare and ((base != "Module" and base in (type_.short_name, "ModuleList")) or not roles)
         if is_stock and first is not self.root:
             for at, module in enumerate(modules):
                 children = {name: each[at] for name, each in values.items()}
@@ -188,7 +202,8 @@ class Modules:
             if not old.startswith("__"):
                 self._unit.warn(f"{shorten(type_.short_name)}.{shorten(old)} is named {new}: its own name is reserved")
 
-        space = Namespace([*type_.members.attributes, *type_.members.methods, *roles])
+        renamed = self._unit.members.changes(type_).values()
+        space = Namespace([*type_.members.attributes, *type_.members.methods, *roles, *renamed])
         definitions = [self._method(modules, method, space, roles, values) for method in methods]
         if main_method(type_) != "forward":
             definitions.append(trees.assign(code("forward"), trees.name(main_method(type_))))

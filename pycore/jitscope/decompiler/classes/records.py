@@ -27,7 +27,8 @@ def write_type(unit: Unit, name: str, type_: t.Type) -> ast.ClassDef:
     elif isinstance(type_, t.ClassType):
         body = [
             translate(unit, unit.members.of(type_, each.name), each, is_entry=True).definition
-            for each in methods_of(type_)
+            # A setter is defined on its property.
+            for each in sorted(methods_of(type_), key=lambda each: each.name.endswith("_setter"))
         ]
     return ast.ClassDef(name, bases, [], body, [])
 

@@ -147,6 +147,8 @@ class Inliner:
         node = self._scope.unit.marks[trees.mark_of(tree)].node
         if node is not None and node.kind == "prim::GetAttr":
             return node.attributes["name"] in self._scope.unit.written_attributes
+        if node is not None and node.callee is not None:  # A property is a call too.
+            return True
         is_operation = isinstance(tree, ast.Call | ast.BinOp | ast.UnaryOp | ast.Compare | ast.Subscript | ast.BoolOp)
         return (
             is_operation or isinstance(tree, ast.IfExp | ast.FormattedValue) or (node is not None and bool(node.schema))

@@ -45,7 +45,8 @@ class Operations:
         result = trees.marked(result, scope.unit.mark(node))
         if isinstance(result, ast.stmt) or _gives_back_container(node):
             body.append(result if isinstance(result, ast.stmt) else ast.Expr(result))
-            scope.values.update(dict.fromkeys(node.outputs, scope.values[node.inputs[0]]))
+            for value in node.outputs:
+                scope.values[value] = code("None") if value.type is t.NONE else scope.values[node.inputs[0]]
         elif self._can_float(node, result):
             scope.values[node.outputs[0]] = result
         elif len(node.outputs) == 1 and node.outputs[0].type is t.NONE:

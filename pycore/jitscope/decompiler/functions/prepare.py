@@ -25,6 +25,7 @@ from jitscope.passes.loops import UNBOUNDED
 
 _LIBRARY: Final = ("__torch__.torch.nn.functional.", "__torch__.torch.functional.")
 _MOST_SPLICED: Final = 3
+_IN_MESSAGES: Final = ("aten::format", "aten::dim", "aten::len", "prim::Constant")
 _ON_SIZES: Final = {
     "aten::add": "aten::add",
     "aten::sub": "aten::sub",
@@ -44,17 +45,24 @@ _TAKES_NUMBER: Final = frozenset(
 Operand: TypeAlias = tuple[Node, int]
 
 
-def prepare(graph: Graph, settings: Mapping[Operand, str]) -> Graph:
+def prepare(graph: Graph, settings: Mapping[Operand, str], gathering: Node | None) -> Graph:
     """Each node of the copy has the one that it stands for as its `template`.
 
-    `settings` has the attributes of `self` that are read in place of some constants.
+    `settings` has the attributes of `self` that are read in place of some constants. The list that `gathering` makes of
+    the parameters becomes the one parameter.
     """
     copy = Graph()
     _Copier(graph, settings).block(graph, copy)
+    if gathering is not None:
+        listed = next(node for node in copy.nodes if node.inputs == copy.inputs[1:] and node.kind == gathering.kind)
+        copy.nodes.remove(listed)
+        del copy.inputs[1:]
+        replace_uses(copy, {listed.outputs[0]: copy.add_input(listed.outputs[0].type)})
     recovered: dict[Value, Value] = {}
     if any([node.kind.startswith("higher_order::") for node in copy.walk()]):
         return copy  # The passes know no other blocks than those of TorchScript.
     eliminate_dead_code(copy)
+    _sink_messages(copy)
     loops = [node for node in copy.walk() if node.kind == "prim::Loop"]
     if loops:
         uses = Counter(count_uses(copy))
@@ -259,6 +267,25 @@ def _filling(value: Value) -> int | float | None:
         number: int | float = held.flat()[0]
         return number if 0 <= number < 128 else None
     return None
+
+
+def _sink_messages(graph: Graph) -> None:
+    """`torch._assert` builds its message before it tests. An `assert` builds it only if it fails."""
+    uses = count_uses(graph)
+    for block in [graph, *[inner for node in graph.walk() for inner in node.blocks]]:
+        kept: list[Node] = []
+        for node in block.nodes:
+            for side in node.blocks if node.kind == "prim::If" else ():
+                if any([each.kind == "prim::RaiseException" for each in side.nodes]):
+                    inside, sunk = Counter([value for each in side.nodes for value in each.inputs]), []
+                    while kept and kept[-1].kind in _IN_MESSAGES:
+                        if inside[kept[-1].outputs[0]] != uses.get(kept[-1].outputs[0]):
+                            break
+                        inside.update(kept[-1].inputs)
+                        sunk.append(kept.pop())
+                    side.nodes[:0] = sunk[::-1]
+            kept.append(node)
+        block.nodes[:] = kept
 
 
 def _operands(value: Value, kind: str) -> list[Value]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Final, NamedTuple
 
+from jitscope.decompiler.classes.containers import gathering_of
 from jitscope.decompiler.functions.boundary import convert_arguments
 from jitscope.decompiler.functions.control import Control
 from jitscope.decompiler.functions.inlining import Inliner
@@ -15,6 +16,7 @@ from jitscope.decompiler.functions.naming import name_variables
 from jitscope.decompiler.functions.prepare import Operand, prepare
 from jitscope.decompiler.functions.rolling import roll_loops
 from jitscope.decompiler.functions.tidy import tidy
+from jitscope.decompiler.members import property_of
 from jitscope.decompiler.python import trees
 from jitscope.decompiler.python.names import Namespace, identifier
 from jitscope.decompiler.python.trees import Body, code
@@ -52,8 +54,14 @@ def translate(
     """`settings` names the attributes that replace some constants. An entry keeps the names of all its parameters."""
     owner = source.owner if isinstance(source, Function) else None
     place = f"{owner.short_name}.{name}" if owner else name
+    decorators: list[ast.expr] = []
+    if isinstance(source, Function) and property_of(owner, source.name):
+        is_getter = source.name.endswith("_getter")
+        decorators = [code("property") if is_getter else trees.attribute(trees.name(name), "setter")]
     try:
-        return _translate(unit, name, place, source, settings or {}, is_entry, attributes)
+        done = _translate(unit, name, place, source, settings or {}, is_entry, attributes)
+        done.definition.decorator_list = decorators
+        return done
     except CompileError as error:
         reason = f"its code does not compile: {error.message}"
     except Unsupported as error:
@@ -61,7 +69,7 @@ def translate(
     except (AssertionError, LookupError, TypeError, ValueError) as error:
         reason = own_fault(error, "it could not be decompiled")
     failed = trees.define(name, [], [], [ast.Return(unit.unsupported(place, reason))], code("Any"))
-    failed.args.vararg = ast.arg("args", code("Any"))
+    failed.args.vararg, failed.decorator_list = ast.arg("args", code("Any")), decorators
     return Translation(failed, {})
 
 
@@ -78,7 +86,9 @@ def _translate(
     original = source.shared_graph if isinstance(source, Function) else source
     formals = function.schema.arguments if function else [Argument("", value.type) for value in original.inputs]
     owner = function.owner if function else None
-    graph = prepare(original, settings)
+    gathering = gathering_of(function) if function and not is_entry else None
+    graph = prepare(original, settings, gathering)
+    formals = [formals[0], Argument("", t.TENSOR)] if gathering else formals
     has_names = not (function and function.has_recorded_shapes)
     scope = Scope(unit, graph, place, attributes, has_names=has_names)
     if function is not None and function.span is not None:
@@ -87,6 +97,8 @@ def _translate(
         own = "self" if owner and not index else identifier(formal.name) if is_entry else scope.authors_name(value)
         scope.values[value] = scope.variable(value.type, "self_" if own == "self" and (index or not owner) else own)
     parameters = list(scope.variables)
+    if gathering:
+        scope.variables[parameters[1]] = scope.variables[parameters[1]]._replace(name="tensors")
 
     is_root = is_entry and function is not None and owner is not None and owner.is_module
     body = convert_arguments(scope, is_called=function in unit.called) if is_root else []
@@ -106,6 +118,9 @@ def _translate(
         arg = ast.arg(trees.names_in(names[key])[0], None if owner and not index else unit.annotation(formal.type))
         default = None if formal.default is NO_DEFAULT else scope.default(formal.default)
         default = default and unit.hoisted(default, arg.arg)
+        if gathering and index:
+            arguments.vararg = arg
+            break
         arguments.args.append(arg)
         if default is None and formal.default is not NO_DEFAULT:
             unit.warn(f"{shorten(place)} needs its argument {arg.arg}, whose default is a large tensor")

@@ -7,6 +7,7 @@ from typing import Final
 
 from jitscope.decompiler.classes.containers import is_indexed, is_same_as_forward
 from jitscope.decompiler.helpers import EXCEPTIONS
+from jitscope.decompiler.members import property_of
 from jitscope.decompiler.python import trees
 from jitscope.decompiler.python.trees import call, code
 from jitscope.decompiler.scope import Scope, known
@@ -96,7 +97,7 @@ def spell_object_node(scope: Scope, node: Node) -> ast.expr | ast.stmt | None:
             return call("print", operands)
         case "RaiseException":
             name = str(known(inputs[1])).removeprefix("builtins.") if len(inputs) > 1 else ""
-            return _raise(name if name in EXCEPTIONS - {"Exception"} else "RuntimeError", operands[0])
+            return _raise(scope, name if name in EXCEPTIONS - {"Exception"} else "RuntimeError", inputs[0])
         case "awaitable":
             return call("Await", [unit.function_name(node.attributes["Subgraph"], "awaited"), *operands])
         case "aten::warn":
@@ -128,9 +129,12 @@ def checked_cast(scope: Scope, node: Node) -> ast.expr | None:
     raise Unsupported(f"a cast from {shorten(source.annotation)} to {shorten(target.annotation)} cannot be checked")
 
 
-def _raise(name: str, message: ast.expr) -> ast.stmt:
+def _raise(scope: Scope, name: str, value: Value) -> ast.stmt:
     """A failed `assert` is saved with its class in its message."""
-    prefix = "AssertionError: "
+    prefix, message = "AssertionError: ", scope.operand(value)
+    parts = value.node.inputs if value.node is not None and value.node.kind == "aten::add" else []
+    if parts and constant_value(parts[0]) == prefix and name == "RuntimeError":
+        name, message = "AssertionError", scope.operand(parts[1])
     match message:
         case ast.Constant(str(text)) if text.startswith(prefix) and name == "RuntimeError":
             name, message = "AssertionError", ast.Constant(text.removeprefix(prefix))
@@ -158,7 +162,7 @@ def _call_public(scope: Scope, node: Node, callee: Function) -> ast.expr:
     return call(trees.attribute(code("F"), node.attributes["public"]), args, named)
 
 
-def _call_method(scope: Scope, inputs: list[Value], name: str, callee: Function | None) -> ast.expr:
+def _call_method(scope: Scope, inputs: list[Value], name: str, callee: Function | None) -> ast.expr | ast.stmt:
     owner, type_ = scope.operand(inputs[0]), inputs[0].type
     args = _without_defaults(scope, inputs[1:], callee, 1)
     if not isinstance(type_, t.ClassType):
@@ -172,6 +176,9 @@ def _call_method(scope: Scope, inputs: list[Value], name: str, callee: Function 
         # Saved code calls the hooks itself.
         is_direct = members.hooks or members.pre_hooks or inputs[0] is scope.graph.inputs[0]
         return call(trees.attribute(owner, "forward") if is_direct else owner, args)
+    if label := property_of(type_, name):
+        place = trees.attribute(owner, label)
+        return trees.assign(place, scope.operand(inputs[1])) if inputs[1:] else place
     if name == "__len__" and not args:
         return call("len", [owner])
     return call(trees.attribute(owner, scope.unit.members.of(type_, name)), args)

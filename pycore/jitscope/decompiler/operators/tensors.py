@@ -44,6 +44,7 @@ SIGNS: Final = {
     "neg": "-_0",
     "bitwise_not": "~_0",
 }
+_IDIOMS: Final = {"alias": "_0[...]", "lift_fresh": "_0[...]", "lift_fresh_copy": "_0.clone()"}
 _ENUMERATED_ARGUMENTS: Final = {
     **dict.fromkeys(["dtype", "out_dtype", "input_dtype", "output_dtype", "type1", "type2"], "dtype"),
     "layout": "layout",
@@ -85,6 +86,7 @@ _WRAPPED: Final = {
     "constant_pad_nd": "F.pad(input, pad, value=0)",
     "im2col": "F.unfold(input, kernel_size, dilation=1, padding=0, stride=1)",
     "col2im": "F.fold(input, output_size, kernel_size, dilation=1, padding=0, stride=1)",
+    "norm": "torch.norm(input, p, dim, keepdim=False)",
     "einsum": "torch.einsum(equation, tensors, :path=None)",
     "broadcast_tensors": "torch.broadcast_tensors(tensors)",
     "meshgrid": "torch.meshgrid(tensors, indexing='')",
@@ -219,13 +221,16 @@ def _special(name: str, operands: list[_Operand]) -> ast.expr | None:
         return code("_0.size(_1)" if len(given) == 2 else "_0.shape", *given)
     if name in _PADDINGS:
         return call("F.pad", given, {"mode": ast.Constant(_PADDINGS[name])})
+    if name in _IDIOMS:
+        return code(_IDIOMS[name], *given)
     if name == "to":
         return _conversion(operands)
     if name in ("_convolution", "convolution"):
         return _convolution(by_name)
-    if name in _INTERPOLATIONS and "scale_factors" in by_name:
-        sizes = {"size": by_name["output_size"].tree, "scale_factor": by_name["scale_factors"].tree}
-        named = {key: tree for key, tree in sizes.items() if not is_literal(tree, None)}
+    scales = [operand.tree for operand in operands if operand.formal.name.startswith("scales")]
+    if name in _INTERPOLATIONS and all([is_literal(tree, None) for tree in scales]):
+        sizes = {"size": by_name["output_size"], "scale_factor": by_name.get("scale_factors")}
+        named = {key: each.tree for key, each in sizes.items() if each and not is_literal(each.tree, None)}
         named["mode"] = ast.Constant(_INTERPOLATIONS[name])
         if "align_corners" in by_name:
             named["align_corners"] = by_name["align_corners"].tree

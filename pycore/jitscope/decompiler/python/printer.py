@@ -325,6 +325,8 @@ def print_body(body: Body, indent: str = "") -> list[Line]:
     for index, statement in enumerate(body or [ast.Pass()]):
         if index and {type(statement), type(body[index - 1])} & {ast.FunctionDef, ast.ClassDef}:
             lines += [Line("")] * (1 if indent else 2)
+        for decorator in statement.decorator_list if isinstance(statement, ast.FunctionDef) else ():
+            lines += _lines(["@", *_expression(decorator)], indent)
         lines += _lines([mark_of(statement), *_head(statement, WIDTH - len(indent))], indent)
         if isinstance(statement, ast.If | ast.While | ast.For | ast.With | ast.FunctionDef | ast.ClassDef):
             lines += print_body(statement.body, inner)
