@@ -64,7 +64,7 @@ def test_the_nearest_overloads_are_listed_with_why_each_failed():
         ("return x.tolist()", 2, "tolist() needs a type"),
         ("return 1 << (", 2, "syntax error"),
         ("return 99999999999999999999", 2, "64 bits"),
-        ("return torch.nn.ReLU()(x)", 2, "torch.jit.script(model)"),
+        ("return torch.nn.ReLU()(x)", 2, "in the __init__ of an nn.Module"),
     ],
 )
 def test_a_fault_is_named_at_its_line(body, line, phrase):
@@ -72,9 +72,9 @@ def test_a_fault_is_named_at_its_line(body, line, phrase):
     assert (error.line, phrase in str(error)) == (line, True), str(error)
 
 
-def test_a_module_in_source_is_told_how_to_be_saved():
+def test_a_module_in_source_is_told_how_to_be_read():
     error = error_of("from torch import nn\nclass Net(nn.Module):\n    def forward(self, x):\n        return x\n")
-    assert 'torch.jit.save(torch.jit.script(model), "model.pt")' in str(error)
+    assert "Give its file to jitscope.load" in str(error)
 
 
 def test_one_bad_function_costs_only_itself_and_its_callers():

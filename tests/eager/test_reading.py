@@ -288,3 +288,16 @@ def test_a_random_choice_stays_a_branch(read):
     assert {"prim::If", "aten::exp", "aten::log"} <= kinds
     summary = jitscope.summarize(model, ["float32[2]"])
     assert (summary.outputs, summary.warnings) == ([[2]], [])
+
+
+@pytest.mark.parametrize(
+    ("expression", "width"),
+    [
+        ("partial(partial(nn.Linear, 2, bias=False), out_features=5).func(2, 3).out_features", 3),
+        ("len(partial(partial(max, 1, key=abs), 2, default=0).keywords)", 2),
+        ("torch.finfo(torch.bfloat16).bits + torch.finfo(torch.float64).bits + torch.iinfo(torch.int8).bits", 88),
+    ],
+)
+def test_nested_partials_and_the_facts_of_a_dtype(expression, width, read):
+    model = read("from functools import partial", f"nn.Linear(1, {expression})")
+    assert model.state_dict()["bias"].shape == (width,)

@@ -10,7 +10,7 @@ from jitscope.frontend.constructs.callables import Raised, TypeName
 from jitscope.frontend.core.functions import evaluate_constant
 from jitscope.frontend.core.sugar import Sugar, Unusable
 from jitscope.frontend.python.functions import PythonFunction
-from jitscope.frontend.python.names import HOW_TO_SAVE
+from jitscope.frontend.python.names import IS_A_MODULE
 from jitscope.ir import types as t
 from jitscope.ir.function import Function
 from jitscope.ir.types import ClassType, EnumType, Members, NamedTupleType
@@ -27,7 +27,7 @@ def is_module_class(unit: PythonUnit, node: ast.ClassDef) -> bool:
         path, meaning = unit.path_of(base), unit.meaning_of(base)
         if (
             path.startswith(("torch.nn.", "nn.", "torch.jit.ScriptModule"))
-            or getattr(meaning, "reason", "") == HOW_TO_SAVE
+            or getattr(meaning, "reason", "") == IS_A_MODULE
         ):
             return True
     return False
@@ -41,8 +41,8 @@ def define_class(unit: PythonUnit, node: ast.ClassDef) -> Sugar:
     if is_module_class(unit, node):
         for method in _methods(node):
             if method.name == "forward":
-                unit.add_function(f"{node.name}.forward", method).refusal = HOW_TO_SAVE
-        return Unusable(HOW_TO_SAVE)
+                unit.add_function(f"{node.name}.forward", method).refusal = IS_A_MODULE
+        return Unusable(IS_A_MODULE)
     if any([base in _ENUMS for base in bases]):
         return TypeName(_enum(unit, name, node))
     if bases in (["typing.NamedTuple"], ["NamedTuple"]):

@@ -19,10 +19,7 @@ from jitscope.ir import types as t
 from jitscope.ir.graph import Value
 from jitscope.operators import table
 
-HOW_TO_SAVE = (
-    "an nn.Module has no graph until Python has built it. Save it as TorchScript and open that file:\n"
-    '  torch.jit.save(torch.jit.script(model), "model.pt")'
-)
+IS_A_MODULE = "an nn.Module has to be built first. Give its file to jitscope.load, which does that without running it"
 
 # PyTorch's enums, in the order of their values. A comma joins aliases.
 _NUMBERED = (
@@ -141,7 +138,9 @@ class Imported(Sugar):
     def _refusal(self, span: Span) -> CompileError:
         module, _, name = self._path.rpartition(".")
         if module == "torch.nn" and name[:1].isupper():
-            return CompileError(f"TorchScript cannot create {self._path}: {HOW_TO_SAVE}", span)
+            return CompileError(
+                f"TorchScript cannot create {self._path}: make it in the __init__ of an nn.Module", span
+            )
         if module not in _OPERATOR_PREFIXES:
             return CompileError(f"{self._path} is not part of TorchScript, and imports are never run", span)
         prefix = _OPERATOR_PREFIXES[module]
