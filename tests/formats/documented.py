@@ -81,7 +81,7 @@ def answer(name):
     if status:
         return {"refusal": err.getvalue().removeprefix("jitscope: ").splitlines()[0]}
     summary, model = json.loads(out.getvalue()), jitscope.load(name, **chosen)
-    found = {"format": summary["format"], "warnings": model.warnings, **chosen}
+    found = {"format": summary["format"], "warnings": [*model.warnings], **chosen}
     found |= {"parameters": summary["parameters"]} if summary["function"] else {}
     if model.state_dict():
         jitscope.save_weights(model, f"{name}.safetensors")

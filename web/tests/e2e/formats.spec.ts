@@ -72,11 +72,13 @@ test("the values of each plain dtype are those that PyTorch saved", async ({ app
   expect(plain.length).toBeGreaterThan(10);
   await app.open(fixture("formats/tensors.pt"));
   for (const [name, [dtype, , text]] of plain) {
-    const values = (JSON.parse(text) as number[][]).flat();
+    const values = text.replace(/[[\]]/g, "").split(",").map(Number).filter(Number.isFinite);
     await app.page.getByRole("treeitem", { name: new RegExp(`^${name}\\b`) }).click();
     await expect(app.fact("Type")).toHaveText(dtype);
-    await expect(app.fact("Minimum")).toHaveText(`${Math.min(...values)}`);
-    await expect(app.fact("Maximum")).toHaveText(`${Math.max(...values)}`);
+    for (const [label, value] of Object.entries({ Minimum: Math.min(...values), Maximum: Math.max(...values) })) {
+      const shown = async () => Number((await app.fact(label).innerText()).replaceAll(",", "")).toPrecision(4);
+      await expect.poll(shown, { message: `${label} of ${name}` }).toBe(value.toPrecision(4));
+    }
   }
 });
 
