@@ -47,7 +47,7 @@ async function withFile(app: Driver, habits: Habits, use: () => Promise<void>): 
   const host = await serve(site, { intercept: (request, response) => answer(habits, request, response) });
   try {
     await app.button(/back to the start/).click();
-    await app.page.getByRole("textbox", { name: /address/i }).fill(`${host.url.slice("http://".length)}w.safetensors`);
+    await app.page.getByRole("textbox", { name: /address/i }).fill(`${host.url}w.safetensors`);
     await app.page.keyboard.press("Enter");
     await app.expectState("drawn");
     await use();
