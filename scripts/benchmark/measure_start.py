@@ -7,7 +7,7 @@ from collections import defaultdict
 from statistics import median
 
 from tables import heading, row
-from viewers import become_known, browser, choose_when_ready, jitscope_site, jitscope_viewer, visit
+from viewers import become_known, browser, choose_when_ready, jitscope_site, jitscope_viewer, open_file, visit
 
 _FORGET_SNAPSHOT = "caches.delete(`jitscope-python-${location.href}`)"
 
@@ -25,6 +25,11 @@ def measure(args: Namespace) -> None:
     site.refused = ""
     with browser() as context:
         become_known(context, ours)
+        for is_used in [True, False] * args.runs:
+            # A file that is chosen at once ends the rehearsal.
+            with visit(context, ours, rests=is_used) as (page, _):
+                opening = open_file(page, ours, file, args.patience) or float("inf")
+                times["Rehearsal: later visit, from the choice to the picture", is_used].append(opening)
         for is_used in [True, False] * args.runs:
             with visit(context, ours) as (page, seconds):
                 times["Snapshot: later visit, to ready", is_used].append(seconds)

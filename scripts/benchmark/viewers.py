@@ -177,12 +177,12 @@ def choose_when_ready(viewer: Viewer, file: Path, patience: int) -> tuple[float,
 
 
 @contextmanager
-def visit(context: BrowserContext, viewer: Viewer) -> Iterator[tuple[Page, float]]:
-    """A new tab that is ready and at rest, and the seconds that it took to become ready."""
+def visit(context: BrowserContext, viewer: Viewer, *, rests: bool = True) -> Iterator[tuple[Page, float]]:
+    """A new tab that is ready, and the seconds that it took to become so."""
     with closing(context.new_page()) as page:
         _navigate(page, viewer)
         seconds = _evaluate(page, "readyAt") / 1000
-        page.wait_for_timeout(_SETTLE_MS)
+        page.wait_for_timeout(_SETTLE_MS if rests else 0)
         yield page, seconds
 
 

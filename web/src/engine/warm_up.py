@@ -11,6 +11,9 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 _SAMPLE = "/tmp/sample.pt"
+_USUAL = ("costs", "signature", "audit", "index")
+_REHEARSALS = 3
+"""After a snapshot. The browser optimizes only WebAssembly that has run often, and a restored Python has run none."""
 _INSTALLED = Path(site.getsitepackages()[0])
 
 
@@ -46,7 +49,9 @@ def _open_sample(*later: str) -> Iterator[bool]:
 
 def settle() -> None:
     """Imports what most visits use, and fills its caches. All that lives for good, so the collector may skip it."""
-    list(_open_sample("costs", "signature", "audit", "index"))
+    global _steps
+    list(_open_sample(*_USUAL))
+    _steps = (step for _ in range(_REHEARSALS) for step in _open_sample(*_USUAL))
     gc.collect()
     gc.freeze()
 
