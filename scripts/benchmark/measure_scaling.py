@@ -63,18 +63,20 @@ _CASES: dict[str, tuple[Callable[[int], bytes], int]] = {
 }
 
 
-def _seconds(data: bytes) -> float:
+def _seconds(data: bytes, *, collects: bool = False) -> float:
+    """The command and the page pause the garbage collector. The library leaves it running."""
     gc.collect()
+    (gc.enable if collects else gc.disable)()
     start = time.process_time()
     str(jitscope.load(io.BytesIO(data)).inlined_graph)
     return time.process_time() - start
 
 
 def measure(args: Namespace) -> None:
-    heading("Code", "Count", "Seconds", "Ten times, seconds", "Ratio")
+    heading("Code", "Count", "Seconds", "Ten times, seconds", "Ratio", "Ratio with the collector on")
     for name, (make, count) in _CASES.items():
-        small, large = make(count), make(10 * count)
-        _seconds(small)  # Imports, and the schemas of these operators.
-        runs = [(_seconds(small), _seconds(large)) for _ in range(args.runs)]
-        once, tenfold = [median(side) for side in zip(*runs, strict=True)]
-        row(name, f"{count:,}", once, tenfold, f"{tenfold / once:.1f}")
+        sizes = make(count), make(10 * count)
+        _seconds(sizes[0])  # Imports, and the schemas of these operators.
+        runs = [[_seconds(data, collects=on) for on in (False, True) for data in sizes] for _ in range(args.runs)]
+        once, tenfold, once_on, tenfold_on = [median(side) for side in zip(*runs, strict=True)]
+        row(name, f"{count:,}", once, tenfold, f"{tenfold / once:.1f}", f"{tenfold_on / once_on:.1f}")
