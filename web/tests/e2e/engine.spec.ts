@@ -75,11 +75,15 @@ test("examples and their links draw while Python is still on its way, and it the
   page,
   host,
 }) => {
-  const held: (() => void)[] = [];
+  // The picture may come before the wheel is even asked for, so a request after the release must be answered too.
+  let release = () => {};
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
   const { url } = await host(site, {
     intercept({ url = "" }, response) {
       if (!url.endsWith(".whl")) return false;
-      held.push(() => response.destroyed || response.end(readFileSync(join(site, url))));
+      released.then(() => response.destroyed || response.end(readFileSync(join(site, url))));
       return true;
     },
   });
@@ -93,7 +97,7 @@ test("examples and their links draw while Python is still on its way, and it the
   await page.goto(link);
   await expectGraph(page);
 
-  for (const release of held) release();
+  release();
   const app = new Driver(page);
   await app.find("block2.conv2.weight");
   await expect(app.fact("Minimum")).toBeVisible();
